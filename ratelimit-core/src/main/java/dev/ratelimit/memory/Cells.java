@@ -1,0 +1,113 @@
+package dev.ratelimit.memory;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import com.github.benmanes.caffeine.cache.Expiry;
+import dev.ratelimit.store.Action;
+import dev.ratelimit.store.Digest;
+import dev.ratelimit.store.Meter;
+import dev.ratelimit.store.Operation;
+import dev.ratelimit.store.Reading;
+import java.lang.System.Logger;
+import java.lang.System.Logger.Level;
+import java.time.Duration;
+import java.time.InstantSource;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Holds cells within a bound in bytes, and chooses what gives way.
+ *
+ * <p>Half of the bound is a cache, which evicts what is least used. A flood of made-up callers must not push out the
+ * counts that matter, so two reserves of a quarter each hold cells that are never evicted: quotas, and limits that are
+ * at least half spent. A reserve is first come, first served; when it is full, newcomers stay in the cache.
+ *
+ * <p>Cells change in place. Caffeine hears of a change only when the cell's weight or reserve changes, or when it
+ * would expire too early, which keeps most decisions to one look-up.
+ */
+final class Cells {
+
+    private static final Logger LOG = System.getLogger(MemoryStore.class.getName());
+
+    /** A cell outlives its usage by this much, so that a busy caller's expiry seldom needs moving. */
+    private static final long SLACK_MILLIS = 60_000;
+
+    /** Room for cells that are never evicted. */
+    static final class Reserve {
+
+        private final AtomicLong free;
+
+        private Reserve(long bytes) {
+            free = new AtomicLong(bytes);
+        }
+
+        private boolean take(int bytes) {
+            return free.getAndUpdate(left -> left >= bytes ? left - bytes : left) >= bytes;
+        }
+    }
+
+    private final Cache<Digest, Cell> cache;
+    private final Reserve quotas;
+    private final Reserve spent;
+    private final AtomicBoolean warned = new AtomicBoolean();
+
+    Cells(InstantSource clock, long maxBytes) {
+        quotas = new Reserve(maxBytes / 4);
+        spent = new Reserve(maxBytes / 4);
+        cache = Caffeine.newBuilder()
+                .executor(Runnable::run)
+                .ticker(() -> MILLISECONDS.toNanos(clock.millis()))
+                .maximumWeight(maxBytes / 2)
+                .weigher((Digest key, Cell cell) -> cell.reserve == null ? cell.filedBytes : 0)
+                .expireAfter(Expiry.<Digest, Cell>writing(
+                        (key, cell) -> Duration.ofMillis(Math.max(0, cell.filedUntil - clock.millis()))))
+                .evictionListener((key, cell, cause) -> release(requireNonNull(cell)))
+                .build();
+    }
+
+    @Nullable
+    Cell find(Digest key) {
+        return cache.getIfPresent(key);
+    }
+
+    /** Keeps a cell that was changed or refused. The caller holds its lock. */
+    void keep(Digest key, Cell cell, Operation operation, Reading reading) {
+        Meter meter = operation.meter();
+        // A shadow limit must not take an enforced limit's room.
+        boolean enforced = operation.action() != Action.SHADOW;
+        boolean isQuota = enforced && meter.kind() == Meter.Kind.QUOTA;
+        boolean isSpent = enforced && (!reading.fits() || 2 * meter.requests(reading.level()) >= meter.size());
+        int bytes = cell.bytes();
+        boolean promote = cell.reserve == null
+                && ((isQuota && quotas.free.get() >= bytes) || (isSpent && spent.free.get() >= bytes));
+        if (!promote && bytes <= cell.filedBytes && cell.expiry() <= cell.filedUntil) {
+            return;
+        }
+        // Under the key's lock in the cache, which an eviction also holds when it releases the reserve.
+        cache.asMap().compute(key, (same, filed) -> {
+            release(cell);
+            cell.filedBytes = bytes;
+            cell.filedUntil = Math.max(cell.expiry(), reading.time()) + SLACK_MILLIS;
+            cell.reserve = isQuota && quotas.take(bytes) ? quotas : isSpent && spent.take(bytes) ? spent : null;
+            return cell;
+        });
+        if ((isQuota || isSpent) && cell.reserve == null && !warned.getAndSet(true)) {
+            LOG.log(
+                    Level.WARNING,
+                    "More callers have a quota or a spent limit than memory is reserved for, so the least active"
+                            + " newcomers may be forgotten. Raise the store's memory bound (ratelimit.max-memory)");
+        }
+    }
+
+    private static void release(Cell cell) {
+        Reserve reserve = cell.reserve;
+        if (reserve != null) {
+            reserve.free.addAndGet(cell.filedBytes);
+            cell.reserve = null;
+        }
+    }
+}

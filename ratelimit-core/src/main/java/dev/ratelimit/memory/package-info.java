@@ -1,0 +1,5 @@
+/** The in-process store. */
+@NullMarked
+package dev.ratelimit.memory;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,71 @@
+package dev.ratelimit.store;
+
+import java.nio.ByteBuffer;
+import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The first 128 bits of a SHA-256. Stores see callers only in this form, since an id may be secret, huge, or full of
+ * characters that mean something to Redis.
+ */
+public record Digest(long high, long low) implements Comparable<Digest> {
+
+    private static final MessageDigest SHA_256 = sha256();
+
+    /** Digests each part's length in bytes, as four bytes, and then its text. */
+    public static Digest of(String... parts) {
+        MessageDigest sha = copy();
+        for (String part : parts) {
+            sha.update(encode(part));
+        }
+        ByteBuffer hash = ByteBuffer.wrap(sha.digest());
+        return new Digest(hash.getLong(), hash.getLong());
+    }
+
+    /** Mixes a scope in. The first 32 bits stay, so that all of a caller's keys can share a Redis Cluster slot. */
+    public Digest within(Digest scope) {
+        return new Digest(high ^ (scope.high & 0xFFFF_FFFFL), low ^ scope.low);
+    }
+
+    @Override
+    public int hashCode() {
+        return (int) low;
+    }
+
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return other instanceof Digest that && low == that.low && high == that.high;
+    }
+
+    /** Keeps a hash table fast even if someone searches out ids whose hash codes collide. */
+    @Override
+    public int compareTo(Digest other) {
+        return high != other.high ? Long.compare(high, other.high) : Long.compare(low, other.low);
+    }
+
+    /** UTF-16BE by hand: an encoder would replace every unpaired surrogate with one character, and so merge ids. */
+    private static byte[] encode(String text) {
+        ByteBuffer bytes = ByteBuffer.allocate(4 + 2 * text.length()).putInt(2 * text.length());
+        for (int i = 0; i < text.length(); i++) {
+            bytes.putChar(text.charAt(i));
+        }
+        return bytes.array();
+    }
+
+    private static MessageDigest copy() {
+        try {
+            return (MessageDigest) SHA_256.clone();
+        } catch (CloneNotSupportedException e) {
+            return sha256();
+        }
+    }
+
+    private static MessageDigest sha256() {
+        try {
+            return MessageDigest.getInstance("SHA-256");
+        } catch (NoSuchAlgorithmException e) {
+            throw new IllegalStateException(e);
+        }
+    }
+}

@@ -1,0 +1,37 @@
+package dev.ratelimit.store;
+
+/**
+ * One caller's usage of one meter. Times are epoch milliseconds on the store's clock.
+ *
+ * @param level usage, in the meter's {@linkplain Meter#unit() units}
+ * @param resetAt when a bucket is whole, a window or period ends, or the oldest request leaves a sliding window
+ * @param fitsAt when the operation's amount will fit, or {@link #FITS}
+ * @param time when the reading was taken
+ */
+public record Reading(long level, long resetAt, long fitsAt, long time, Source source) {
+
+    /** The {@code fitsAt} of an amount that fits now. */
+    public static final long FITS = 0;
+
+    /** Where a reading comes from. */
+    public enum Source {
+        /** The store itself. */
+        STORE,
+        /** This node's stand-in for a store that is away. */
+        STAND_IN,
+        /** Nowhere: the store is away, and the meter allows no stand-in. */
+        NONE
+    }
+
+    public Reading(long level, long resetAt, long fitsAt, long time) {
+        this(level, resetAt, fitsAt, time, Source.STORE);
+    }
+
+    public boolean fits() {
+        return fitsAt == FITS;
+    }
+
+    public Reading with(long fitsAt, Source source) {
+        return new Reading(level, resetAt, fitsAt, time, source);
+    }
+}

@@ -1,0 +1,578 @@
+package dev.ratelimit;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.ratelimit.fixtures.FakeClock;
+import dev.ratelimit.fixtures.Race;
+import dev.ratelimit.store.Store;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.ZoneId;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestInstance;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** What every store must do, told through the limiter on a fake clock. */
+@TestInstance(TestInstance.Lifecycle.PER_CLASS)
+public abstract class StoreContract {
+
+    private static final long SECOND = 1_000;
+    private static final long MINUTE = 60 * SECOND;
+    private static final long HOUR = 60 * MINUTE;
+    private static final long DAY = 24 * HOUR;
+
+    private FakeClock clock;
+    private Store store;
+    private RateLimiter limiter;
+    private final Caller ann = Caller.of("account", "ann");
+    private final Caller bob = Caller.of("account", "bob");
+
+    /** An empty store on the clock. */
+    protected abstract Store open(FakeClock clock);
+
+    @BeforeEach
+    void openStore() {
+        clock = new FakeClock();
+        store = open(clock);
+        limiter = new RateLimiter(store);
+    }
+
+    @AfterEach
+    void closeStore() {
+        store.close();
+    }
+
+    @Test
+    void aBucketAdmitsItsBurstAndThenItsRate() {
+        Policy policy = bucket("2/s", 60);
+
+        assertThat(admitted(policy, 18)).isEqualTo(18);
+        assertThat(only(policy).remaining()).hasValue(42);
+        assertThat(only(policy).resetAfter()).hasValue(Duration.ofSeconds(9));
+        assertThat(admitted(policy, 50)).isEqualTo(42);
+        assertThat(waitMillis(policy)).isEqualTo(500);
+        assertThat(admittedAfter(499, policy, 1)).isZero();
+        assertThat(admittedAfter(1, policy, 2)).isEqualTo(1);
+        assertThat(admittedAfter(DAY, policy, 70)).isEqualTo(60);
+    }
+
+    @Test
+    void aBucketLosesNoFractionOverManyRefills() {
+        Policy policy = bucket("7/min", 3);
+        admitted(policy, 3);
+
+        int total = 0;
+        for (int second = 0; second < 600; second++) {
+            total += admittedAfter(SECOND, policy, 1);
+        }
+
+        assertThat(total).isEqualTo(70);
+    }
+
+    @Test
+    void aLeakyBucketIsATokenBucketByAnotherName() {
+        admitted(policy(limit(Algorithm.TOKEN_BUCKET, "5/min")), 3);
+
+        assertThat(admitted(policy(limit(Algorithm.LEAKY_BUCKET, "5/min")), 5)).isEqualTo(2);
+    }
+
+    @Test
+    void aBacklogOfWritesGetsThroughAtTheSustainedRate() {
+        Policy policy = bucket("1/s", 20);
+        long start = clock.millis();
+
+        for (int write = 0; write < 250; write++) {
+            Decision first = limiter.tryAcquire(policy, ann);
+            if (!first.admitted()) {
+                assertThat(admittedAfter(first.retryAfter().orElseThrow().toMillis(), policy, 1))
+                        .isOne();
+            }
+        }
+
+        assertThat(clock.millis() - start).isEqualTo(230 * SECOND);
+    }
+
+    @Test
+    void anIdleBucketIsNotForgottenEarly() {
+        Policy policy = bucket("1/15s", 3);
+        admitted(policy, 3);
+
+        assertThat(admittedAfter(10 * SECOND, policy, 1)).isZero();
+        assertThat(admittedAfter(35 * SECOND - 1, policy, 3)).isEqualTo(2);
+    }
+
+    @Test
+    void aFixedWindowOpensWithTheFirstRequest() {
+        Policy policy = policy(limit(Algorithm.FIXED_WINDOW, "5/min"));
+        assertThat(only(policy).resetAfter()).hasValue(Duration.ZERO);
+
+        assertThat(admittedAfter(17 * SECOND, policy, 2)).isEqualTo(2);
+        assertThat(admittedAfter(45 * SECOND, policy, 9)).isEqualTo(3);
+        assertThat(waitMillis(policy)).isEqualTo(15 * SECOND);
+        assertThat(admittedAfter(15 * SECOND - 1, policy, 1)).isZero();
+        assertThat(admittedAfter(1, policy, 1)).isOne();
+        assertThat(admittedAfter(90 * SECOND, policy, 9)).isEqualTo(5);
+        assertThat(waitMillis(policy)).isEqualTo(MINUTE);
+    }
+
+    @Test
+    void aSlidingWindowFreesEachRequestAMinuteLater() {
+        Policy policy = policy(Limit.builder("l", "10/min"));
+
+        admitted(policy, 4);
+        assertThat(admittedAfter(30 * SECOND, policy, 9)).isEqualTo(6);
+        assertThat(only(policy).resetAfter()).hasValue(Duration.ofSeconds(30));
+        assertThat(limiter.tryAcquire(policy, ann, 4).retryAfter()).hasValue(Duration.ofSeconds(30));
+        assertThat(limiter.tryAcquire(policy, ann, 5).retryAfter()).hasValue(Duration.ofSeconds(60));
+        assertThat(admittedAfter(30 * SECOND - 1, policy, 1)).isZero();
+        assertThat(admittedAfter(1, policy, 9)).isEqualTo(4);
+        assertThat(admittedAfter(30 * SECOND, policy, 9)).isEqualTo(6);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"128, 0", "1000, 500"})
+    void aSlidingWindowNeverHoldsTooManyAndIsLateByOneSlotAtMost(int size, long slot) {
+        Policy policy = policy(Limit.builder("l", size + "/min"));
+        Random random = new Random(size);
+        List<Long> times = new ArrayList<>();
+
+        for (int i = 0; i < 4 * size; i++) {
+            clock.advance(1 + random.nextInt(90_000 / size));
+            if (admitted(policy, 1) == 1) {
+                times.add(clock.millis());
+            } else {
+                assertThat(clock.millis() - times.get(times.size() - size)).isLessThan(MINUTE + slot);
+            }
+        }
+
+        assertThat(times).hasSizeBetween(3 * size - size / 5, 4 * size - 1);
+        for (int i = size; i < times.size(); i++) {
+            assertThat(times.get(i) - times.get(i - size)).isGreaterThanOrEqualTo(MINUTE);
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "month, UTC,                 2027-01-01T00:00:00Z, 2027-02-01T00:00:00Z",
+        "month, UTC,                 2028-02-01T00:00:00Z, 2028-03-01T00:00:00Z",
+        "month, Pacific/Auckland,    2027-12-15T00:00:00Z, 2027-12-31T11:00:00Z",
+        "week,  UTC,                 2027-01-13T12:00:00Z, 2027-01-18T00:00:00Z",
+        "day,   Europe/Berlin,       2027-03-27T23:00:00Z, 2027-03-28T22:00:00Z",
+        "day,   Europe/Berlin,       2027-10-30T22:00:00Z, 2027-10-31T23:00:00Z",
+        "day,   America/Santiago,    2027-09-04T12:00:00Z, 2027-09-05T04:00:00Z",
+        "hour,  Europe/Berlin,       2027-10-31T00:30:00Z, 2027-10-31T01:00:00Z",
+        "hour,  Asia/Kathmandu,      2027-01-01T10:20:00Z, 2027-01-01T11:15:00Z",
+        "hour,  Australia/Lord_Howe, 2027-04-03T15:00:00Z, 2027-04-03T15:30:00Z"
+    })
+    void aQuotaEndsOnTheCalendarsBoundary(String period, ZoneId zone, String spentAt, Instant end) {
+        Policy policy = policy(limit(Algorithm.QUOTA, "3/" + period).zone(zone));
+        clock.set(spentAt);
+
+        assertThat(admitted(policy, 4)).isEqualTo(3);
+        assertThat(only(policy).resetAt()).hasValue(end);
+        assertThat(admittedAfter(waitMillis(policy) - 1, policy, 1)).isZero();
+        assertThat(admittedAfter(1, policy, 4)).isEqualTo(3);
+        assertThat(clock.instant()).isEqualTo(end);
+    }
+
+    @Test
+    void aQuotaKeepsItsCountWhenItsZoneOrPeriodChanges() {
+        admitted(policy(limit(Algorithm.QUOTA, "10/day")), 4);
+
+        Policy monthly = policy(limit(Algorithm.QUOTA, "10/month").zone(ZoneId.of("America/New_York")));
+        assertThat(admitted(monthly, 2)).isEqualTo(2);
+        assertThat(admittedAfter(3 * DAY, monthly, 2)).isEqualTo(2);
+        assertThat(admittedAfter(DAY, policy(limit(Algorithm.QUOTA, "10/day")), 20))
+                .isEqualTo(10);
+    }
+
+    @Test
+    void whatOneLimitRefusesAnotherDoesNotCount() {
+        Policy policy = Policy.of("p", Limit.of("minute", "2/min"), daily("day", 100));
+
+        assertThat(admitted(policy, 10)).isEqualTo(2);
+
+        assertThat(limiter.usage(policy, ann).usage("day").remaining()).hasValue(98);
+    }
+
+    @Test
+    void claimsOnSeveralCallersAreAllGrantedOrNone() {
+        Limit minute = Limit.of("minute", "2/min");
+        Limit day = daily("day", 100);
+        Policy policy = Policy.of("p", day, minute);
+        List<Claim> claims = List.of(Claim.of(policy, day, bob, 1), Claim.of(policy, minute, ann, 1));
+
+        List<Decision> decisions =
+                Stream.generate(() -> limiter.tryAcquire(claims)).limit(10).toList();
+
+        assertThat(decisions).filteredOn(Decision::admitted).hasSize(2);
+        assertThat(decisions.get(1).usages()).allMatch(Usage::charged);
+        assertThat(decisions.get(9).usages()).noneMatch(Usage::charged);
+        assertThat(decisions.get(9).usages()).extracting(Usage::refused).containsExactly(false, true);
+        assertThat(decisions.get(9).usage("day").remaining()).hasValue(98);
+        assertThat(limiter.usage(policy, bob).usage("day").remaining()).hasValue(98);
+    }
+
+    @Test
+    void theLongestWaitExplainsARefusal() {
+        Limit minute = Limit.of("minute", "1/min");
+        Limit day = daily("day", 1);
+        Policy policy = Policy.of("p", minute, day);
+        List<Claim> claims = List.of(Claim.of(policy, minute, ann, 1), Claim.of(policy, day, bob, 1));
+        clock.set("2027-01-15T23:00:00Z");
+        limiter.tryAcquire(claims);
+
+        Decision refusal = limiter.tryAcquire(claims);
+
+        assertThat(refusal.outcome()).isEqualTo(Outcome.REFUSED);
+        assertThat(refusal.refusedBy().orElseThrow().limit()).isEqualTo(day);
+        assertThat(refusal.retryAfter()).hasValue(Duration.ofHours(1));
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void policiesAndCallersShareNothing(Algorithm algorithm) {
+        Policy small = Policy.of("small", limit(algorithm, "12/day").build());
+        Policy large = Policy.of("large", limit(algorithm, "1000/day").build());
+
+        assertThat(admitted(large, 50)).isEqualTo(50);
+        assertThat(admitted(small, 50)).isEqualTo(12);
+        assertThat(only(large).used()).hasValue(50);
+        for (Caller other :
+                List.of(bob, Caller.of("user", "ann"), Caller.of("accounta", "nn"), Caller.of("account", "Ann"))) {
+            assertThat(limiter.tryAcquire(small, other).admitted()).isTrue();
+        }
+    }
+
+    @Test
+    void anyTextIsACallerOfItsOwn() {
+        Policy policy = Policy.of("p", Limit.of("a", "1/min"), daily("b", 5));
+        List<String> ids = List.of("}a{", "{a}", "a\r\nb", "\0", " ", "a?", "a\uD800", "a\uD801", "x".repeat(1 << 20));
+
+        for (boolean first : List.of(true, false)) {
+            for (String id : ids) {
+                assertThat(limiter.tryAcquire(policy, Caller.of("k", id)).admitted())
+                        .isEqualTo(first);
+            }
+        }
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void aRaisedLimitAdmitsExactlyTheDifference(Algorithm algorithm) {
+        assertThat(admitted(policy(limit(algorithm, "10/day")), 50)).isEqualTo(10);
+
+        assertThat(admitted(policy(limit(algorithm, "20/day")), 50)).isEqualTo(10);
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void aLoweredLimitRefusesAtOnceAndKeepsItsPromise(Algorithm algorithm) {
+        Policy lowered = policy(limit(algorithm, "3/day"));
+        for (int i = 0; i < 5; i++) {
+            admittedAfter(SECOND, policy(limit(algorithm, "100/day")), 1);
+        }
+
+        assertThat(only(lowered).remaining()).hasValue(0);
+        assertThat(admittedAfter(waitMillis(lowered) - 1, lowered, 1)).isZero();
+        assertThat(admittedAfter(1, lowered, 1)).isOne();
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"FIXED_WINDOW", "SLIDING_WINDOW"})
+    void aLengthenedWindowKeepsItsUsageForLonger(Algorithm algorithm) {
+        admitted(policy(limit(algorithm, "3/min")), 3);
+        Policy longer = policy(limit(algorithm, "3/h"));
+
+        assertThat(waitMillis(longer)).isEqualTo(HOUR);
+        assertThat(admittedAfter(30 * MINUTE, longer, 1)).isZero();
+    }
+
+    @Test
+    void anEmptyBucketRefillsAtItsNewRateAtOnce() {
+        admitted(bucket("5/h", 5), 5);
+
+        assertThat(waitMillis(bucket("100/min", 5))).isEqualTo(600);
+        assertThat(admittedAfter(1200, bucket("100/min", 5), 5)).isEqualTo(2);
+    }
+
+    @Test
+    void aPlanOrOwnNumbersChangeTheSizeAndKeepTheUsage() {
+        Limit limit = Limit.builder("l", "2/min")
+                .plan("pro", Allowance.of("5/min"))
+                .plan("staff", Allowance.UNLIMITED)
+                .build();
+        Policy policy =
+                Policy.builder("p").plans("free", "pro", "staff").limit(limit).build();
+
+        assertThat(admitted(policy, ann, 9)).isEqualTo(2);
+        assertThat(admitted(policy, ann.withPlan(" PRO "), 9)).isEqualTo(3);
+        assertThat(admitted(policy, ann.withPlan("pro").withAllowance("p", "l", Allowance.of("9/min")), 9))
+                .isEqualTo(4);
+        assertThat(admitted(policy, ann.withPlan("staff"), 50)).isEqualTo(50);
+        assertThat(only(policy).used()).hasValue(9);
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void aCostIsChargedWholeOrNotAtAll(Algorithm algorithm) {
+        Policy policy = policy(limit(algorithm, "10/day"));
+
+        assertThat(limiter.tryAcquire(policy, ann, 7).admitted()).isTrue();
+        assertThat(limiter.tryAcquire(policy, ann, 4).retryAfter()).isPresent();
+        assertThat(limiter.tryAcquire(policy, ann, 3).admitted()).isTrue();
+        assertThat(limiter.tryAcquire(policy, bob, 10).admitted()).isTrue();
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void aCostThatCanNeverFitGetsNoPromiseAndSpendsNothing(Algorithm algorithm) {
+        Policy policy = Policy.of(
+                "p", daily("big", Rate.MAX_COUNT), limit(algorithm, "10/day").build());
+
+        for (long cost : new long[] {11, Long.MAX_VALUE - 1, Long.MAX_VALUE}) {
+            Decision decision = limiter.tryAcquire(policy, ann, cost);
+            assertThat(decision.outcome()).isEqualTo(Outcome.REFUSED);
+            assertThat(decision.retryAfter()).isEmpty();
+            assertThat(decision.usage("l").refused()).isTrue();
+        }
+
+        assertThat(limiter.usage(policy, ann).usages())
+                .allMatch(usage -> usage.used().orElseThrow() == 0);
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void theLargestCountIsExact(Algorithm algorithm) {
+        Policy policy = policy(limit(algorithm, Rate.MAX_COUNT + "/day"));
+
+        assertThat(limiter.tryAcquire(policy, ann, Rate.MAX_COUNT - 1)
+                        .usage("l")
+                        .remaining())
+                .hasValue(1);
+        assertThat(admitted(policy, 3)).isOne();
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void aLimitOfZeroRefusesEverythingWithNoPromise(Algorithm algorithm) {
+        Decision decision = limiter.tryAcquire(policy(limit(algorithm, "0/day")), ann);
+
+        assertThat(decision.admitted()).isFalse();
+        assertThat(decision.retryAfter()).isEmpty();
+        assertThat(decision.usage("l").remaining()).hasValue(0);
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void aClockThatStepsBackGivesNoPermits(Algorithm algorithm) {
+        Policy policy = policy(limit(algorithm, "5/h"));
+        clock.set("2027-02-01T00:00:02Z");
+        admitted(policy, 3);
+
+        assertThat(admittedAfter(-5 * SECOND, policy, 9)).isEqualTo(2);
+        assertThat(admittedAfter(6 * SECOND, policy, 9)).isZero();
+        assertThat(admittedAfter(waitMillis(policy), policy, 1)).isOne();
+    }
+
+    @Test
+    void countsSurviveWritesByNodesThatDoNotKnowThem() {
+        Limit reads = Limit.builder("read", "2/s").burst(60).build();
+        Policy newer = Policy.of("p", reads, daily("cap", 100));
+        Policy older = Policy.of("p", reads);
+        admitted(newer, 7);
+
+        for (int minute = 0; minute < 60; minute++) {
+            admittedAfter(MINUTE, older, 1);
+        }
+
+        assertThat(limiter.usage(newer, ann).usage("cap").used()).hasValue(7);
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void readingSpendsNothingAndAResetForgetsOneCaller(Algorithm algorithm) {
+        Policy policy = policy(limit(algorithm, "3/day"));
+        admitted(policy, 4);
+        admitted(policy, bob, 1);
+
+        assertThat(limiter.usage(policy, ann).admitted()).isTrue();
+        assertThat(only(policy).used()).hasValue(3);
+        limiter.reset(policy, ann);
+
+        assertThat(admitted(policy, 4)).isEqualTo(3);
+        assertThat(admitted(policy, bob, 4)).isEqualTo(2);
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void aRefundGivesBackOnceAndEndsARefusal(Algorithm algorithm) {
+        Policy policy = policy(limit(algorithm, "5/day").refundable(true));
+        Decision first = limiter.tryAcquire(policy, ann, 2);
+        admittedAfter(SECOND, policy, 3);
+        Decision refused = limiter.tryAcquire(policy, ann);
+
+        limiter.refund(first.usages());
+        limiter.refund(first.usages());
+        limiter.refund(refused.usages());
+
+        assertThat(admitted(policy, 5)).isEqualTo(2);
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void aLateRefundLeavesTheNewWindowUntouched(Algorithm algorithm) {
+        Policy policy = policy(limit(algorithm, "3/h").refundable(true));
+        Decision old = limiter.tryAcquire(policy, ann);
+        admittedAfter(HOUR, policy, 3);
+
+        limiter.refund(old.usages());
+
+        assertThat(admitted(policy, 1)).isZero();
+    }
+
+    @Test
+    void aRefundedRequestOpensNoWindow() {
+        Policy policy = policy(limit(Algorithm.FIXED_WINDOW, "1/min").refundable(true));
+        limiter.refund(limiter.tryAcquire(policy, ann).usages());
+
+        admittedAfter(40 * SECOND, policy, 1);
+
+        assertThat(waitMillis(policy)).isEqualTo(MINUTE);
+    }
+
+    @Test
+    void aBucketRefundsOnlyWhatHasNotRefilled() {
+        Policy policy = policy(Limit.builder("l", "1/s").burst(2).refundable(true));
+        Decision first = limiter.tryAcquire(policy, ann);
+        admittedAfter(800, policy, 1);
+
+        limiter.refund(first.usages());
+
+        assertThat(only(policy).resetAfter()).hasValue(Duration.ofSeconds(1));
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void aShadowLimitCountsWhatItWouldAdmitAndRefusesNothing(Algorithm algorithm) {
+        Policy policy = Policy.of("p", limit(algorithm, "2/day").shadow(true).build(), daily("real", 5));
+
+        List<Decision> decisions =
+                Stream.generate(() -> limiter.tryAcquire(policy, ann)).limit(6).toList();
+
+        assertThat(decisions).extracting(Decision::admitted).containsExactly(true, true, true, true, true, false);
+        assertThat(decisions)
+                .extracting(it -> it.usage("l").exceeded())
+                .containsExactly(false, false, true, true, true, true);
+        assertThat(decisions.get(5).refusedBy().orElseThrow().limit().name()).isEqualTo("real");
+        assertThat(only(policy).used()).hasValue(2);
+    }
+
+    @Test
+    void aShadowLimitDoesNotCountARefusedRequestAndAClosedOneRefusesNothing() {
+        Limit trial = Limit.builder("trial", "9/min").shadow(true).build();
+        Policy policy = Policy.of("p", trial, daily("real", 2));
+        Policy closed =
+                Policy.of("q", Limit.builder("trial", "0/min").shadow(true).build(), daily("real", 2));
+
+        assertThat(admitted(policy, 5)).isEqualTo(2);
+        assertThat(only(policy).used()).hasValue(2);
+        assertThat(admitted(closed, 5)).isEqualTo(2);
+    }
+
+    @Test
+    void aThresholdIsReportedOncePerPeriodAcrossLimitersAndRefunds() {
+        Policy policy = policy(
+                limit(Algorithm.QUOTA, "10/day").threshold(80).threshold(100).refundable(true));
+        RateLimiter other = new RateLimiter(store);
+
+        for (int day = 0; day < 2; day++) {
+            assertThat(limiter.tryAcquire(policy, ann, 7).passedThresholds()).isEmpty();
+            Decision eighth = limiter.tryAcquire(policy, ann);
+            assertThat(eighth.passedThresholds()).containsExactly(new PassedThreshold(80, eighth.usage("l")));
+            limiter.refund(eighth.usages());
+            assertThat(other.tryAcquire(policy, ann).passedThresholds()).isEmpty();
+            assertThat(other.tryAcquire(policy, ann, 2).passedThresholds())
+                    .extracting(PassedThreshold::percent)
+                    .containsExactly(100);
+            assertThat(limiter.tryAcquire(policy, ann).passedThresholds()).isEmpty();
+            clock.advance(DAY);
+        }
+    }
+
+    @Test
+    void aThresholdIsReportedWhenTheQuotaShrinksPastIt() {
+        admitted(policy(limit(Algorithm.QUOTA, "100/day").threshold(80)), 20);
+        Policy smaller = policy(limit(Algorithm.QUOTA, "10/day").threshold(80));
+
+        assertThat(limiter.usage(smaller, ann).passedThresholds()).isEmpty();
+        assertThat(limiter.tryAcquire(smaller, ann).passedThresholds()).hasSize(1);
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void racingThreadsGetExactlyTheLimit(Algorithm algorithm) {
+        Policy policy = Policy.of("p", limit(algorithm, "40/day").build(), daily("day", 1000));
+
+        List<Decision> decisions = Race.run(16, 200, i -> limiter.tryAcquire(policy, ann));
+
+        assertThat(decisions)
+                .filteredOn(Decision::admitted)
+                .extracting(decision -> decision.usage("l").remaining().orElseThrow())
+                .containsExactlyInAnyOrderElementsOf(
+                        LongStream.range(0, 40).boxed().toList());
+        assertThat(limiter.usage(policy, ann).usage("day").used()).hasValue(40);
+    }
+
+    private static Limit.Builder limit(Algorithm algorithm, String rate) {
+        return Limit.builder("l", rate).algorithm(algorithm);
+    }
+
+    private static Limit daily(String name, long count) {
+        return Limit.builder(name, count + "/day").algorithm(Algorithm.QUOTA).build();
+    }
+
+    private static Policy bucket(String rate, long burst) {
+        return policy(Limit.builder("l", rate).burst(burst));
+    }
+
+    private static Policy policy(Limit.Builder limit) {
+        return Policy.of("p", limit.build());
+    }
+
+    private Usage only(Policy policy) {
+        return limiter.usage(policy, ann).usages().get(0);
+    }
+
+    private long waitMillis(Policy policy) {
+        return limiter.tryAcquire(policy, ann).retryAfter().orElseThrow().toMillis();
+    }
+
+    private int admittedAfter(long millis, Policy policy, int tries) {
+        clock.advance(millis);
+        return admitted(policy, tries);
+    }
+
+    private int admitted(Policy policy, int tries) {
+        return admitted(policy, ann, tries);
+    }
+
+    private int admitted(Policy policy, Caller caller, int tries) {
+        int admitted = 0;
+        for (int i = 0; i < tries; i++) {
+            Decision decision = limiter.tryAcquire(policy, caller);
+            assertThat(decision.usages()).allMatch(Usage::known);
+            admitted += decision.admitted() ? 1 : 0;
+        }
+        return admitted;
+    }
+}
