@@ -12,6 +12,8 @@
 
   <modules>
     <module>ratelimit-core</module>
+    <module>ratelimit-spring-boot-starter</module>
+    <module>example-app</module>
   </modules>
 
   <properties>

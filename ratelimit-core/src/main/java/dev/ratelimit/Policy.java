@@ -66,6 +66,11 @@ public final class Policy {
         return new Builder(Names.check("policy", name));
     }
 
+    /** A name as policies hold it: trimmed, in lower case, and with hyphens for spaces and underscores. */
+    public static String normalizeName(String name) {
+        return Names.normalize(name);
+    }
+
     /** The name, in lower case. */
     public String name() {
         return name;

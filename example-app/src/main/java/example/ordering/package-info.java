@@ -1,0 +1,5 @@
+/** A window for each connection, and failed sign-ins for each address. */
+@NullMarked
+package example.ordering;
+
+import org.jspecify.annotations.NullMarked;

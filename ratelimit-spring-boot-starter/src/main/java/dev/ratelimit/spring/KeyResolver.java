@@ -1,0 +1,13 @@
+package dev.ratelimit.spring;
+
+import jakarta.servlet.http.HttpServletRequest;
+import org.jspecify.annotations.Nullable;
+
+/** Computes what a limit counts by. A limit names the bean as {@code key: bean:<name>}. */
+@FunctionalInterface
+public interface KeyResolver {
+
+    /** Returns the key. If it is null or blank, or the call throws, the request is counted by address. */
+    @Nullable
+    String resolve(HttpServletRequest request);
+}

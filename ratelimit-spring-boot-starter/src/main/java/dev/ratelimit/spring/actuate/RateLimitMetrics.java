@@ -1,0 +1,115 @@
+package dev.ratelimit.spring.actuate;
+
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import dev.ratelimit.Decision;
+import dev.ratelimit.Usage;
+import dev.ratelimit.store.Reading;
+import dev.ratelimit.store.Store;
+import dev.ratelimit.store.StoreStatus;
+import io.micrometer.core.instrument.Counter;
+import io.micrometer.core.instrument.Gauge;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.Timer;
+import io.micrometer.core.instrument.binder.MeterBinder;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
+
+/** The meters under {@code ratelimit.}. It does nothing until it is bound to a registry. No tag names a caller. */
+public final class RateLimitMetrics implements Instrumentation, MeterBinder {
+
+    private enum Result {
+        ADMITTED,
+        REFUSED,
+        SHADOW_REFUSED,
+        UNAVAILABLE
+    }
+
+    /** The counters are by policy, then by limit, then by result. */
+    private record Bound(MeterRegistry registry, Timer latency, Map<String, Map<String, List<Counter>>> counters) {}
+
+    private final Store store;
+    private volatile @Nullable Bound bound;
+
+    public RateLimitMetrics(Store store) {
+        this.store = store;
+    }
+
+    @Override
+    public void bindTo(MeterRegistry registry) {
+        Gauge.builder("ratelimit.store.outage", store, it -> it.status().state() == StoreStatus.State.AVAILABLE ? 0 : 1)
+                .description("1 while a server of the store is away or rejects the limiter")
+                .register(registry);
+        Timer latency = Timer.builder("ratelimit.store.latency")
+                .description("The time that the store takes to answer")
+                .register(registry);
+        bound = new Bound(registry, latency, new ConcurrentHashMap<>());
+    }
+
+    @Override
+    public Store timed(Store untimed) {
+        return operations -> {
+            Bound meters = bound;
+            if (meters == null) {
+                return untimed.apply(operations);
+            }
+            long start = System.nanoTime();
+            List<Reading> readings = untimed.apply(operations);
+            meters.latency().record(System.nanoTime() - start, NANOSECONDS);
+            return readings;
+        };
+    }
+
+    @Override
+    public void record(Decision decision) {
+        Bound meters = bound;
+        if (meters != null) {
+            for (Usage usage : decision.usages()) {
+                Result result = result(decision, usage);
+                if (result != null) {
+                    counters(meters, usage.policy().name(), usage.limit().name())
+                            .get(result.ordinal())
+                            .increment();
+                }
+            }
+        }
+    }
+
+    /** A limit that had room for a request which another refused has nothing to report. */
+    private static @Nullable Result result(Decision decision, Usage usage) {
+        return switch (decision.outcome()) {
+            case ADMITTED -> usage.exceeded() ? Result.SHADOW_REFUSED : usage.charged() ? Result.ADMITTED : null;
+            case REFUSED -> usage.refused() ? Result.REFUSED : null;
+            case UNAVAILABLE -> decision.refusedBy().orElseThrow().equals(usage) ? Result.UNAVAILABLE : null;
+        };
+    }
+
+    /** All results appear at once, as a series that begins with its first event shows no increase. */
+    private static List<Counter> counters(Bound meters, String policy, String limit) {
+        Map<String, List<Counter>> ofPolicy = meters.counters().get(policy);
+        List<Counter> known = ofPolicy == null ? null : ofPolicy.get(limit);
+        return known != null
+                ? known
+                : meters.counters()
+                        .computeIfAbsent(policy, name -> new ConcurrentHashMap<>())
+                        .computeIfAbsent(
+                                limit,
+                                name -> Arrays.stream(Result.values())
+                                        .map(result -> Counter.builder("ratelimit.decisions")
+                                                .description(
+                                                        "Decisions, counted for each limit that was charged or had no room")
+                                                .tags(
+                                                        "policy",
+                                                        policy,
+                                                        "limit",
+                                                        limit,
+                                                        "outcome",
+                                                        result.name().toLowerCase(Locale.ROOT))
+                                                .register(meters.registry()))
+                                        .toList());
+    }
+}

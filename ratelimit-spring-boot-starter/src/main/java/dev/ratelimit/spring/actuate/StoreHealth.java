@@ -1,0 +1,60 @@
+package dev.ratelimit.spring.actuate;
+
+import dev.ratelimit.store.Store;
+import dev.ratelimit.store.StoreStatus;
+import java.lang.reflect.Proxy;
+import java.util.Locale;
+import java.util.Map;
+import org.springframework.beans.factory.FactoryBean;
+import org.springframework.util.ClassUtils;
+
+/**
+ * A health indicator that is {@code DEGRADED} while Redis is away. Boot leaves a status that it does not know out of
+ * the overall one, so the instance stays in its load balancer. Boot 3 and 4 have the same health types in different
+ * packages of one artifact, which no build can compile against together; hence the reflection.
+ */
+public final class StoreHealth implements FactoryBean<Object> {
+
+    /** Boot 4's indicator. */
+    public static final String BOOT_4 = "org.springframework.boot.health.contributor.HealthIndicator";
+
+    /** Boot 3's indicator. */
+    public static final String BOOT_3 = "org.springframework.boot.actuate.health.HealthIndicator";
+
+    private final Store store;
+    private final Class<?> indicator;
+
+    public StoreHealth(Store store, String indicatorType) {
+        this.store = store;
+        this.indicator = ClassUtils.resolveClassName(indicatorType, StoreHealth.class.getClassLoader());
+    }
+
+    @Override
+    public Class<?> getObjectType() {
+        return indicator;
+    }
+
+    @Override
+    public Object getObject() {
+        return Proxy.newProxyInstance(
+                indicator.getClassLoader(), new Class<?>[] {indicator}, (proxy, method, arguments) -> {
+                    if (method.isDefault()) {
+                        return java.lang.reflect.InvocationHandler.invokeDefault(proxy, method, arguments);
+                    }
+                    return method.getDeclaringClass() == Object.class
+                            ? method.invoke(this, arguments)
+                            : health(method.getReturnType());
+                });
+    }
+
+    private Object health(Class<?> health) throws ReflectiveOperationException {
+        StoreStatus status = store.status();
+        boolean up = status.state() == StoreStatus.State.AVAILABLE;
+        Map<String, String> details = up
+                ? Map.of()
+                : Map.of("state", status.state().name().toLowerCase(Locale.ROOT), "detail", status.detail());
+        Object builder = health.getMethod("status", String.class).invoke(null, up ? "UP" : "DEGRADED");
+        builder.getClass().getMethod("withDetails", Map.class).invoke(builder, details);
+        return builder.getClass().getMethod("build").invoke(builder);
+    }
+}

@@ -1,0 +1,32 @@
+package dev.ratelimit.spring.config;
+
+import dev.ratelimit.spring.RateLimitConfigurationException;
+import java.util.function.Supplier;
+
+/** Where a setting is written, so that a mistake in it can be named. */
+public record Place(String name) {
+
+    static final Place POLICIES = new Place(RateLimitProperties.PREFIX + ".policies");
+
+    /** A property under {@code ratelimit}. */
+    public static Place of(String property) {
+        return new Place(RateLimitProperties.PREFIX).at(property);
+    }
+
+    Place at(String property) {
+        return new Place(name + "." + property);
+    }
+
+    public RateLimitConfigurationException mistake(String problem) {
+        return new RateLimitConfigurationException(name, problem);
+    }
+
+    /** Reads a setting, and reports an illegal argument as a mistake at this place. */
+    public <T> T read(Supplier<T> reader) {
+        try {
+            return reader.get();
+        } catch (IllegalArgumentException e) {
+            throw mistake(String.valueOf(e.getMessage()));
+        }
+    }
+}

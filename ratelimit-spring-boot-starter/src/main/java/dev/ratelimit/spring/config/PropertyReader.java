@@ -1,0 +1,171 @@
+package dev.ratelimit.spring.config;
+
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.joining;
+
+import dev.ratelimit.Policy;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.springframework.boot.context.properties.bind.BindContext;
+import org.springframework.boot.context.properties.bind.BindException;
+import org.springframework.boot.context.properties.bind.BindHandler;
+import org.springframework.boot.context.properties.bind.Bindable;
+import org.springframework.boot.context.properties.bind.Binder;
+import org.springframework.boot.context.properties.bind.PlaceholdersResolver;
+import org.springframework.boot.context.properties.bind.PropertySourcesPlaceholdersResolver;
+import org.springframework.boot.context.properties.source.ConfigurationProperty;
+import org.springframework.boot.context.properties.source.ConfigurationPropertyName;
+import org.springframework.boot.context.properties.source.ConfigurationPropertyName.Form;
+import org.springframework.boot.context.properties.source.ConfigurationPropertySource;
+import org.springframework.boot.context.properties.source.ConfigurationPropertySources;
+import org.springframework.boot.context.properties.source.IterableConfigurationPropertySource;
+import org.springframework.boot.context.properties.source.MapConfigurationPropertySource;
+import org.springframework.boot.origin.Origin;
+import org.springframework.core.NestedExceptionUtils;
+import org.springframework.core.convert.ConversionService;
+import org.springframework.core.env.Environment;
+import org.springframework.core.env.SystemEnvironmentPropertySource;
+import org.springframework.util.ClassUtils;
+
+/** Binds {@code ratelimit.*} strictly: a property that would have no effect is a mistake. */
+public final class PropertyReader {
+
+    private static final ConfigurationPropertyName ROOT = ConfigurationPropertyName.of(RateLimitProperties.PREFIX);
+    private static final ConfigurationPropertyName POLICIES = ROOT.append("policies");
+    private static final ConversionService CONVERSIONS = TypedValues.conversions();
+
+    private final List<ConfigurationPropertySource> sources = new ArrayList<>();
+    private final PlaceholdersResolver placeholders;
+    private final Set<String> boundOrigins = new HashSet<>();
+
+    /** The names under each parent, as the source of the lowest precedence spells and orders them. */
+    private final Map<ConfigurationPropertyName, Map<String, String>> declared = new HashMap<>();
+
+    private PropertyReader(Iterable<ConfigurationPropertySource> sources, PlaceholdersResolver placeholders) {
+        sources.forEach(this.sources::add);
+        this.placeholders = placeholders;
+    }
+
+    public static RateLimitProperties read(Environment environment) {
+        return new PropertyReader(
+                        ConfigurationPropertySources.get(environment),
+                        new PropertySourcesPlaceholdersResolver(environment))
+                .read();
+    }
+
+    /** Reads flat properties under {@code ratelimit.policies}. Their text stays text: it has no placeholders. */
+    static Map<String, PolicyProperties> readPolicies(Map<String, ?> flat) {
+        Map<String, Object> prefixed = new LinkedHashMap<>();
+        flat.forEach((name, value) ->
+                prefixed.put(POLICIES + (name.startsWith("[") ? "" : ".") + name, requireNonNullElse(value, "")));
+        return new PropertyReader(List.of(new MapConfigurationPropertySource(prefixed)), PlaceholdersResolver.NONE)
+                .read()
+                .policies();
+    }
+
+    private RateLimitProperties read() {
+        for (int i = sources.size() - 1; i >= 0; i--) {
+            ConfigurationPropertySource source = sources.get(i);
+            names(source).forEach(this::declare);
+            if (!isEnvironment(source)) {
+                names(source).forEach(name -> check(source, name));
+            }
+        }
+        RateLimitProperties properties = bind();
+        // Other variables may begin like ours: Kubernetes makes RATELIMIT_PORT for a service of that name. And Boot
+        // also binds spellings such as READ_DAILY, so here a name is wrong only if nothing was bound from it.
+        sources.stream()
+                .filter(PropertyReader::isEnvironment)
+                .forEach(source -> names(source)
+                        .filter(name -> POLICIES.isAncestorOf(name)
+                                && !boundOrigins.contains(origin(source.getConfigurationProperty(name))))
+                        .forEach(name -> check(source, name)));
+        return properties;
+    }
+
+    private RateLimitProperties bind() {
+        try {
+            return new Binder(sources, placeholders, CONVERSIONS)
+                    .bindOrCreate(ROOT, Bindable.of(RateLimitProperties.class), new Handler());
+        } catch (BindException e) {
+            Class<?> type = e.getTarget().getType().toClass();
+            String mend = type.isEnum()
+                    ? "use one of "
+                            + Arrays.stream(type.getEnumConstants())
+                                    .map(constant -> Policy.normalizeName(constant.toString()))
+                                    .collect(joining(", "))
+                    : ClassUtils.resolvePrimitiveIfNecessary(type) == Boolean.class
+                            ? "write true or false"
+                            : NestedExceptionUtils.getMostSpecificCause(e).getMessage();
+            ConfigurationProperty property = e.getProperty();
+            throw place(e.getName(), property)
+                    .mistake((property == null ? "" : "'" + property.getValue() + "' is not usable: ") + mend);
+        }
+    }
+
+    private void declare(ConfigurationPropertyName name) {
+        for (int i = 2; i < name.getNumberOfElements(); i++) {
+            declared.computeIfAbsent(name.chop(i), parent -> new LinkedHashMap<>())
+                    .putIfAbsent(name.getElement(i, Form.UNIFORM), name.getElement(i, Form.ORIGINAL));
+        }
+    }
+
+    private static void check(ConfigurationPropertySource source, ConfigurationPropertyName name) {
+        ConfigurationProperty property = source.getConfigurationProperty(name);
+        String problem = Schema.problem(name, property == null ? "" : property.getValue());
+        if (problem != null) {
+            throw place(name, property).mistake(problem);
+        }
+    }
+
+    private static Stream<ConfigurationPropertyName> names(ConfigurationPropertySource source) {
+        return source instanceof IterableConfigurationPropertySource names
+                ? names.stream().filter(ROOT::isAncestorOf)
+                : Stream.empty();
+    }
+
+    private static boolean isEnvironment(ConfigurationPropertySource source) {
+        return source.getUnderlyingSource() instanceof SystemEnvironmentPropertySource;
+    }
+
+    private static Place place(ConfigurationPropertyName name, @Nullable ConfigurationProperty property) {
+        String origin = origin(property);
+        // A map of ours has no origin worth naming.
+        return new Place(
+                origin.isEmpty() || origin.contains("\"source\"") ? name.toString() : name + " (" + origin + ")");
+    }
+
+    private static String origin(@Nullable ConfigurationProperty property) {
+        Origin origin = property == null ? null : property.getOrigin();
+        return origin == null ? "" : origin.toString();
+    }
+
+    private final class Handler implements BindHandler {
+
+        /**
+         * Boot orders a map by the precedence of its sources, and lists a key once for each spelling. But overriding one
+         * number must neither reorder the limits nor double one.
+         */
+        @Override
+        public Object onSuccess(
+                ConfigurationPropertyName name, Bindable<?> target, BindContext context, Object result) {
+            boundOrigins.add(origin(context.getConfigurationProperty()));
+            if (result instanceof Map<?, ?> entries) {
+                Map<String, Object> ordered = new LinkedHashMap<>();
+                declared.getOrDefault(name, Map.of()).values().stream()
+                        .filter(entries::containsKey)
+                        .forEach(key -> ordered.put(key, entries.get(key)));
+                return ordered;
+            }
+            return result instanceof String text ? text.strip() : result;
+        }
+    }
+}

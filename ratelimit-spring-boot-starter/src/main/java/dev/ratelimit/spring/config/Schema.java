@@ -1,0 +1,68 @@
+package dev.ratelimit.spring.config;
+
+import static java.util.stream.Collectors.joining;
+
+import java.lang.reflect.RecordComponent;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+import org.springframework.boot.context.properties.bind.DataObjectPropertyName;
+import org.springframework.boot.context.properties.source.ConfigurationPropertyName;
+import org.springframework.boot.context.properties.source.ConfigurationPropertyName.Form;
+import org.springframework.core.ResolvableType;
+
+/** Which property names exist, read from the records. Boot's binder passes over the others in silence. */
+final class Schema {
+
+    private Schema() {}
+
+    /** Returns what is wrong with a property under {@code ratelimit}, or null. */
+    static @Nullable String problem(ConfigurationPropertyName name, Object value) {
+        ResolvableType type = ResolvableType.forClass(RateLimitProperties.class);
+        for (int i = 1; i < name.getNumberOfElements(); i++) {
+            Class<?> holder = type.toClass();
+            String element = name.getElement(i, Form.ORIGINAL);
+            if (holder == Map.class) {
+                type = type.getGeneric(1);
+            } else if (holder == List.class && name.isNumericIndex(i)) {
+                type = type.getGeneric(0);
+            } else if (holder.isRecord()) {
+                String uniform = name.getElement(i, Form.UNIFORM);
+                Optional<RecordComponent> component = Arrays.stream(holder.getRecordComponents())
+                        .filter(candidate -> candidate.getName().equalsIgnoreCase(uniform))
+                        .findFirst();
+                if (component.isEmpty()) {
+                    return unknown(element, holder);
+                }
+                type = ResolvableType.forType(component.get().getGenericType());
+            } else {
+                return "'%s' takes %s, not settings under it"
+                        .formatted(name.chop(i), holder == List.class ? "a list of values" : "one value");
+            }
+        }
+        Class<?> target = type.toClass();
+        boolean takesRate = target == LimitProperties.class || target == LimitProperties.Plan.class;
+        if (target == PolicyProperties.class
+                || (!value.toString().isEmpty() && !takesRate && (target.isRecord() || target == Map.class))) {
+            return target == Map.class
+                    ? "this takes entries by name, not a value or a list"
+                    : "this takes settings: " + settings(target);
+        }
+        return null;
+    }
+
+    private static String unknown(String element, Class<?> holder) {
+        if (Character.isDigit(element.charAt(0))) {
+            return "a setting is expected here, not a number or a list. Inside { }, a rate with a comma needs quotes: \"25,000/day\"";
+        }
+        return "there is no setting '%s'. Correct it to one of: %s".formatted(element, settings(holder));
+    }
+
+    private static String settings(Class<?> holder) {
+        return Arrays.stream(holder.getRecordComponents())
+                .map(component -> DataObjectPropertyName.toDashedForm(component.getName()))
+                .collect(joining(", "));
+    }
+}

@@ -1,0 +1,51 @@
+package dev.ratelimit.spring.test;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.ratelimit.memory.MemoryStore;
+import dev.ratelimit.store.Operation;
+import dev.ratelimit.store.Reading;
+import dev.ratelimit.store.Store;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicReference;
+
+/** Controls the limiter's time and usage in a test with {@link AutoConfigureRateLimits}. Thread-safe. */
+public final class RateLimitTester {
+
+    private final AtomicReference<Instant> time =
+            new AtomicReference<>(Instant.now().truncatedTo(ChronoUnit.MILLIS));
+    private volatile Store store = emptyStore();
+
+    RateLimitTester() {}
+
+    /** The limiter's time. It starts at the real time, and stands still. */
+    public Instant now() {
+        return requireNonNull(time.get());
+    }
+
+    /** Moves the limiter's clock forward. */
+    public void advance(Duration duration) {
+        time.updateAndGet(now -> now.plus(duration));
+    }
+
+    /** Sets the limiter's clock. Before setting it back, {@link #reset()}: usage does not go back in time. */
+    public void setTime(Instant instant) {
+        time.set(instant);
+    }
+
+    /** Forgets all usage, of all callers. Call it before each test. */
+    public void reset() {
+        store = emptyStore();
+    }
+
+    List<Reading> apply(List<Operation> operations) {
+        return store.apply(operations);
+    }
+
+    private Store emptyStore() {
+        return new MemoryStore(this::now, MemoryStore.DEFAULT_MAX_BYTES);
+    }
+}

@@ -1,0 +1,20 @@
+package dev.ratelimit.spring.test;
+
+import dev.ratelimit.store.Store;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
+
+/** Supplies a store, for which the auto-configured one steps back. */
+@Configuration(proxyBeanMethods = false)
+class TesterConfiguration {
+
+    @Bean
+    RateLimitTester rateLimitTester() {
+        return new RateLimitTester();
+    }
+
+    @Bean
+    Store rateLimitTestStore(RateLimitTester tester) {
+        return tester::apply;
+    }
+}

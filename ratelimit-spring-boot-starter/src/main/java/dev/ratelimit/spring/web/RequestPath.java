@@ -1,0 +1,130 @@
+package dev.ratelimit.spring.web;
+
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.joining;
+
+import jakarta.servlet.http.HttpServletRequest;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.springframework.http.server.PathContainer;
+import org.springframework.web.util.ServletRequestPathUtils;
+import org.springframework.web.util.pattern.PathPattern;
+
+/**
+ * A request's path, in each form by which it may reach a handler. Most requests have one. A servlet with a prefix adds
+ * the path within it, and a path with empty or dot segments adds the one that a container or a proxy would make of it.
+ */
+final class RequestPath {
+
+    /** One spelling, relative to the context path. */
+    static final class Form {
+
+        private final String text;
+        private final boolean plain;
+        private @Nullable PathContainer container;
+
+        private Form(String text) {
+            this.text = text;
+            this.plain = text.indexOf('%') < 0 && text.indexOf(';') < 0;
+        }
+
+        /** Decoded, without parameters, and with no empty segments. */
+        String decoded() {
+            return plain
+                    ? text
+                    : "/"
+                            + segments()
+                                    .map(PathContainer.PathSegment::valueToMatch)
+                                    .collect(joining("/"));
+        }
+
+        PathContainer container() {
+            if (container == null) {
+                container = PathContainer.parsePath(text);
+            }
+            return container;
+        }
+
+        private boolean isTidy() {
+            return plain && !text.contains("//") && !text.contains("/.") && !(text.length() > 1 && text.endsWith("/"));
+        }
+
+        private Form tidied() {
+            List<String> kept = new ArrayList<>();
+            segments().forEach(segment -> {
+                String name = segment.valueToMatch();
+                if (name.equals("..") && !kept.isEmpty()) {
+                    kept.remove(kept.size() - 1);
+                } else if (!name.isEmpty() && !name.equals(".") && !name.equals("..")) {
+                    kept.add(segment.value());
+                }
+            });
+            return new Form("/" + String.join("/", kept));
+        }
+
+        private Stream<PathContainer.PathSegment> segments() {
+            return container().elements().stream()
+                    .filter(PathContainer.PathSegment.class::isInstance)
+                    .map(PathContainer.PathSegment.class::cast);
+        }
+    }
+
+    /** Each reading is the path within the context, and perhaps that within the servlet. The first is as sent. */
+    final List<List<Form>> readings;
+
+    private RequestPath(List<Form> sent) {
+        readings = sent.get(0).isTidy()
+                ? List.of(sent)
+                : List.of(sent, sent.stream().map(Form::tidied).toList());
+    }
+
+    static RequestPath of(String path) {
+        return new RequestPath(List.of(new Form(path)));
+    }
+
+    static RequestPath of(HttpServletRequest request) {
+        String uri = request.getRequestURI();
+        String context = request.getContextPath();
+        try {
+            if (uri.startsWith(context)) {
+                Form inContext = new Form(uri.length() == context.length() ? "/" : uri.substring(context.length()));
+                if (request.getPathInfo() == null || request.getServletPath().isEmpty()) {
+                    return new RequestPath(List.of(inContext));
+                }
+                String inServlet = ServletRequestPathUtils.parseAndCache(new ScratchRequest(request))
+                        .pathWithinApplication()
+                        .value();
+                return new RequestPath(List.of(inContext, new Form(inServlet)));
+            }
+        } catch (IllegalArgumentException unreadable) {
+            return asTheContainerReadsIt(request);
+        }
+        return asTheContainerReadsIt(request);
+    }
+
+    /** Spring MVC fails on such a request, but another servlet may not. */
+    private static RequestPath asTheContainerReadsIt(HttpServletRequest request) {
+        return of((request.getServletPath() + requireNonNullElse(request.getPathInfo(), "")).replace("%", "%25"));
+    }
+
+    /** The first of the forms that a pattern matches. */
+    static @Nullable Form matching(PathPattern pattern, List<Form> reading) {
+        for (Form form : reading) {
+            if ((form.plain && form.text.equals(pattern.getPatternString())) || pattern.matches(form.container())) {
+                return form;
+            }
+        }
+        return null;
+    }
+
+    static boolean matchesAny(List<PathPattern> patterns, List<Form> reading) {
+        for (PathPattern pattern : patterns) {
+            if (matching(pattern, reading) != null) {
+                return true;
+            }
+        }
+        return false;
+    }
+}
