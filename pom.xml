@@ -23,6 +23,7 @@
     <spring-boot.version>4.2.0</spring-boot.version>
     <archunit.version>1.5.1</archunit.version>
     <springdoc.version>3.2.0</springdoc.version>
+    <test.timeout>900</test.timeout>
     <errorprone.flags>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode</errorprone.flags>
   </properties>
 
@@ -49,6 +50,7 @@
           <version>3.6.1</version>
           <configuration>
             <redirectTestOutputToFile>true</redirectTestOutputToFile>
+            <forkedProcessTimeoutInSeconds>${test.timeout}</forkedProcessTimeoutInSeconds>
             <!-- Test JVMs are short-lived, and the optimising compiler would take one of two cores. -->
             <argLine>-XX:TieredStopAtLevel=1</argLine>
           </configuration>

@@ -24,16 +24,19 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Half of the bound is a cache, which evicts what is least used. A flood of made-up callers must not push out the
  * counts that matter, so two reserves of a quarter each hold cells that are never evicted: quotas, and limits that are
- * at least half spent. A reserve is first come, first served; when it is full, newcomers stay in the cache.
+ * at least half spent. A reserve is first come, first served; when it is full, newcomers stay in the cache. Reserved
+ * cells have a map of their own, since Caffeine walks past every entry of no weight at each eviction.
  *
- * <p>Cells change in place. Caffeine hears of a change only when the cell's weight or reserve changes, or when it
- * would expire too early, which keeps most decisions to one look-up.
+ * <p>Cells change in place. Caffeine hears of a change only when the cell grows or moves, or when it would expire too
+ * early, which keeps most decisions to a look-up.
  */
 final class Cells {
 
     private static final Logger LOG = System.getLogger(MemoryStore.class.getName());
 
-    /** A cell outlives its usage by this much, so that a busy caller's expiry seldom needs moving. */
+    /** A cell outlives its usage a little; and, once its caller has come back, by enough that it seldom needs moving. */
+    private static final long FIRST_SLACK_MILLIS = 2_000;
+
     private static final long SLACK_MILLIS = 60_000;
 
     /** Room for cells that are never evicted. */
@@ -50,28 +53,29 @@ final class Cells {
         }
     }
 
-    private final Cache<Digest, Cell> cache;
+    private final Cache<Digest, Cell> evictable;
+    private final Cache<Digest, Cell> reserved;
     private final Reserve quotas;
     private final Reserve spent;
     private final AtomicBoolean warned = new AtomicBoolean();
+    private volatile long sweptAtSecond;
 
     Cells(InstantSource clock, long maxBytes) {
         quotas = new Reserve(maxBytes / 4);
         spent = new Reserve(maxBytes / 4);
-        cache = Caffeine.newBuilder()
-                .executor(Runnable::run)
-                .ticker(() -> MILLISECONDS.toNanos(clock.millis()))
+        evictable = expiring(clock)
                 .maximumWeight(maxBytes / 2)
-                .weigher((Digest key, Cell cell) -> cell.reserve == null ? cell.filedBytes : 0)
-                .expireAfter(Expiry.<Digest, Cell>writing(
-                        (key, cell) -> Duration.ofMillis(Math.max(0, cell.filedUntil - clock.millis()))))
+                .weigher((key, cell) -> cell.filedBytes)
+                .build();
+        reserved = expiring(clock)
                 .evictionListener((key, cell, cause) -> release(requireNonNull(cell)))
                 .build();
     }
 
     @Nullable
     Cell find(Digest key) {
-        return cache.getIfPresent(key);
+        Cell cell = reserved.getIfPresent(key);
+        return cell != null ? cell : evictable.getIfPresent(key);
     }
 
     /** Keeps a cell that was changed or refused. The caller holds its lock. */
@@ -82,25 +86,57 @@ final class Cells {
         boolean isQuota = enforced && meter.kind() == Meter.Kind.QUOTA;
         boolean isSpent = enforced && (!reading.fits() || 2 * meter.requests(reading.level()) >= meter.size());
         int bytes = cell.bytes();
-        boolean promote = cell.reserve == null
-                && ((isQuota && quotas.free.get() >= bytes) || (isSpent && spent.free.get() >= bytes));
+        boolean wasReserved = cell.reserve != null;
+        boolean promote = !wasReserved && (isQuota || isSpent) && hasRoom(isQuota, isSpent, bytes, reading.time());
         if (!promote && bytes <= cell.filedBytes && cell.expiry() <= cell.filedUntil) {
             return;
         }
-        // Under the key's lock in the cache, which an eviction also holds when it releases the reserve.
-        cache.asMap().compute(key, (same, filed) -> {
-            release(cell);
-            cell.filedBytes = bytes;
-            cell.filedUntil = Math.max(cell.expiry(), reading.time()) + SLACK_MILLIS;
-            cell.reserve = isQuota && quotas.take(bytes) ? quotas : isSpent && spent.take(bytes) ? spent : null;
-            return cell;
-        });
-        if ((isQuota || isSpent) && cell.reserve == null && !warned.getAndSet(true)) {
+        long until =
+                Math.max(cell.expiry(), reading.time()) + (cell.filedBytes == 0 ? FIRST_SLACK_MILLIS : SLACK_MILLIS);
+        if (wasReserved || promote) {
+            // Under the key's lock in the map, which an expiry also holds when it releases the reserve.
+            Cell kept = reserved.asMap().compute(key, (same, filed) -> {
+                release(cell);
+                cell.filedBytes = bytes;
+                cell.filedUntil = until;
+                cell.reserve = isQuota && quotas.take(bytes) ? quotas : isSpent && spent.take(bytes) ? spent : null;
+                return cell.reserve == null ? null : cell;
+            });
+            if (kept != null) {
+                evictable.invalidate(key);
+                return;
+            }
+        }
+        cell.filedBytes = bytes;
+        cell.filedUntil = until;
+        evictable.put(key, cell);
+    }
+
+    private boolean hasRoom(boolean isQuota, boolean isSpent, int bytes, long now) {
+        if ((isQuota && quotas.free.get() >= bytes) || (isSpent && spent.free.get() >= bytes)) {
+            return true;
+        }
+        // Caffeine expires entries while it is being written to, and a full reserve is not.
+        if (sweptAtSecond != now / 1000) {
+            sweptAtSecond = now / 1000;
+            reserved.cleanUp();
+            return hasRoom(isQuota, isSpent, bytes, now);
+        }
+        if (!warned.get() && warned.compareAndSet(false, true)) {
             LOG.log(
                     Level.WARNING,
-                    "More callers have a quota or a spent limit than memory is reserved for, so the least active"
-                            + " newcomers may be forgotten. Raise the store's memory bound (ratelimit.max-memory)");
+                    "More callers have a quota or a spent limit than memory is reserved for, so this node may forget"
+                            + " the least active newcomers. Raise the store's memory bound (ratelimit.max-memory)");
         }
+        return false;
+    }
+
+    private static Caffeine<Digest, Cell> expiring(InstantSource clock) {
+        return Caffeine.newBuilder()
+                .executor(Runnable::run)
+                .ticker(() -> MILLISECONDS.toNanos(clock.millis()))
+                .expireAfter(Expiry.<Digest, Cell>writing(
+                        (key, cell) -> Duration.ofMillis(Math.max(0, cell.filedUntil - clock.millis()))));
     }
 
     private static void release(Cell cell) {

@@ -3,6 +3,7 @@ package dev.ratelimit.redis;
 import static java.util.Objects.requireNonNullElse;
 
 import io.lettuce.core.RedisCommandExecutionException;
+import java.security.cert.CertPathBuilderException;
 import java.security.cert.CertificateException;
 import java.util.List;
 import java.util.Map;
@@ -43,7 +44,7 @@ record Failure(String reason, boolean rejected) {
         Throwable root = error;
         for (Throwable cause = error; cause != null; cause = cause.getCause()) {
             root = cause;
-            if (cause instanceof CertificateException || cause instanceof java.security.cert.CertPathBuilderException) {
+            if (cause instanceof CertificateException || cause instanceof CertPathBuilderException) {
                 return new Failure(
                         text(cause) + ". Trust the server's certificate, and use a host name that it lists", true);
             }
@@ -56,7 +57,8 @@ record Failure(String reason, boolean rejected) {
                         .orElse(away(reply));
             }
         }
-        return away(text(root));
+        // Lettuce checks for the native transport that a Unix socket needs only when it connects.
+        return new Failure(text(root), text(root).contains("epoll"));
     }
 
     /** Redis quotes the arguments of a command that it does not know, and those may be a password. */

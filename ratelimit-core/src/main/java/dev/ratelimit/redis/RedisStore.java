@@ -77,7 +77,8 @@ public final class RedisStore implements Store {
     public List<Reading> apply(List<Operation> operations) {
         long askedAt = clock.localMillis();
         List<Reading> remembered = refusals == null ? null : refusals.recall(operations, askedAt);
-        if (remembered != null) {
+        // In an outage the state is not known, not even that of a moment ago.
+        if (remembered != null && dispatcher.reaches(operations.get(0).caller())) {
             return remembered;
         }
         long deadline = connector.deadline();

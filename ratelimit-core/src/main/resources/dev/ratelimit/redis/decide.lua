@@ -203,7 +203,7 @@ local function readLog(key, meter, amount)
         excess = excess - count
         time, count, after = read(LOG_ENTRY, value, after)
       end
-      return level, resetAt, time + period, p
+      return level, resetAt, math.max(resetAt, time + period), p
     end
     level, p = level - count, after
   end

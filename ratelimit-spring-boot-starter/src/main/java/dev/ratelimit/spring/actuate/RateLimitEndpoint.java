@@ -1,5 +1,7 @@
 package dev.ratelimit.spring.actuate;
 
+import static java.util.stream.Collectors.joining;
+
 import dev.ratelimit.Algorithm;
 import dev.ratelimit.Caller;
 import dev.ratelimit.Claim;
@@ -17,6 +19,7 @@ import dev.ratelimit.spring.web.WebPolicy;
 import dev.ratelimit.store.Store;
 import dev.ratelimit.store.StoreException;
 import java.time.Instant;
+import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -58,15 +61,13 @@ public final class RateLimitEndpoint {
         return fields("store", store.status().state(), "policies", policies);
     }
 
-    /** The id takes the rest of the path, since it may hold slashes. Boot 3 knows only Spring's old annotation. */
+    /** The path is a policy, a kind and an id. Boot 3 knows only Spring's old nullness annotation. */
     @ReadOperation
     @SuppressWarnings({"deprecation", "MultipleNullnessAnnotations"})
     public WebEndpointResponse<Object> usage(
-            @Selector String policy,
-            @Selector String kind,
-            @Selector(match = Selector.Match.ALL_REMAINING) String[] id,
+            @Selector(match = Selector.Match.ALL_REMAINING) String[] path,
             @org.springframework.lang.Nullable @Nullable String plan) {
-        return answer(policy, kind, id, (found, caller) -> {
+        return answer(path, (found, caller) -> {
             List<WebLimit> limits = found.allLimits().stream()
                     .filter(limit -> limit.key().yields(caller.kind()))
                     .toList();
@@ -84,11 +85,8 @@ public final class RateLimitEndpoint {
     }
 
     @DeleteOperation
-    public WebEndpointResponse<Object> reset(
-            @Selector String policy,
-            @Selector String kind,
-            @Selector(match = Selector.Match.ALL_REMAINING) String[] id) {
-        return answer(policy, kind, id, (found, caller) -> {
+    public WebEndpointResponse<Object> reset(@Selector(match = Selector.Match.ALL_REMAINING) String[] path) {
+        return answer(path, (found, caller) -> {
             found.allLimits().stream()
                     .map(WebLimit::policy)
                     .distinct()
@@ -98,14 +96,14 @@ public final class RateLimitEndpoint {
     }
 
     private WebEndpointResponse<Object> answer(
-            String policy,
-            String kind,
-            String[] id,
-            BiFunction<WebPolicy, Caller, WebEndpointResponse<Object>> operation) {
+            String[] path, BiFunction<WebPolicy, Caller, WebEndpointResponse<Object>> operation) {
+        if (path.length < 3) {
+            return new WebEndpointResponse<>(WebEndpointResponse.STATUS_NOT_FOUND);
+        }
         try {
             return rulebook.get()
-                    .policy(policy)
-                    .map(found -> operation.apply(found, Key.callerNamed(kind, String.join("/", id))))
+                    .policy(path[0])
+                    .map(found -> operation.apply(found, Key.callerNamed(path[1], id(path))))
                     .orElseGet(() -> new WebEndpointResponse<>(WebEndpointResponse.STATUS_NOT_FOUND));
         } catch (IllegalArgumentException e) {
             String reason = String.valueOf(e.getMessage());
@@ -114,6 +112,11 @@ public final class RateLimitEndpoint {
             return new WebEndpointResponse<>(
                     fields("error", e.getMessage()), WebEndpointResponse.STATUS_SERVICE_UNAVAILABLE);
         }
+    }
+
+    /** An id may hold slashes, so it takes the rest of the path. */
+    private static String id(String[] path) {
+        return Arrays.stream(path).skip(2).collect(joining("/"));
     }
 
     private static Map<String, Object> describe(WebPolicy policy, List<Route> routes) {

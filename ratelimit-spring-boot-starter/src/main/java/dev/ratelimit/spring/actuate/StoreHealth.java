@@ -2,6 +2,7 @@ package dev.ratelimit.spring.actuate;
 
 import dev.ratelimit.store.Store;
 import dev.ratelimit.store.StoreStatus;
+import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Proxy;
 import java.util.Locale;
 import java.util.Map;
@@ -39,7 +40,7 @@ public final class StoreHealth implements FactoryBean<Object> {
         return Proxy.newProxyInstance(
                 indicator.getClassLoader(), new Class<?>[] {indicator}, (proxy, method, arguments) -> {
                     if (method.isDefault()) {
-                        return java.lang.reflect.InvocationHandler.invokeDefault(proxy, method, arguments);
+                        return InvocationHandler.invokeDefault(proxy, method, arguments);
                     }
                     return method.getDeclaringClass() == Object.class
                             ? method.invoke(this, arguments)

@@ -23,7 +23,6 @@ import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
-import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnNotWebApplication;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
 import org.springframework.context.ApplicationEventPublisher;
@@ -101,7 +100,6 @@ public final class RateLimitAutoConfiguration {
 
     @Bean
     @ConditionalOnNotWebApplication
-    @ConditionalOnMissingClass("org.springframework.web.servlet.DispatcherServlet")
     SmartInitializingSingleton rateLimitAnnotationCheck(ListableBeanFactory beans) {
         return () -> Annotations.checkAllTakeEffect(beans, Map.of());
     }

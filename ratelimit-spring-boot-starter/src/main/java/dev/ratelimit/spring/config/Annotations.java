@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.groupingBy;
 import dev.ratelimit.spring.RateLimited;
 import java.lang.reflect.AnnotatedElement;
 import java.lang.reflect.Method;
+import java.lang.reflect.Proxy;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -35,7 +36,7 @@ public final class Annotations {
         for (String name : beans.getBeanNamesForType(Object.class, true, false)) {
             Class<?> beanType = beans.getType(name, false);
             Class<?> type = beanType == null ? Object.class : ClassUtils.getUserClass(beanType);
-            if (java.lang.reflect.Proxy.isProxyClass(type)
+            if (Proxy.isProxyClass(type)
                     || type.getName().startsWith("org.springframework.")
                     || !AnnotationUtils.isCandidateClass(type, RateLimited.class)) {
                 continue;

@@ -1,11 +1,10 @@
 package dev.ratelimit.spring.config;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
-import static java.util.stream.Collectors.joining;
 
 import dev.ratelimit.Policy;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -33,7 +32,6 @@ import org.springframework.core.NestedExceptionUtils;
 import org.springframework.core.convert.ConversionService;
 import org.springframework.core.env.Environment;
 import org.springframework.core.env.SystemEnvironmentPropertySource;
-import org.springframework.util.ClassUtils;
 
 /** Binds {@code ratelimit.*} strictly: a property that would have no effect is a mistake. */
 public final class PropertyReader {
@@ -77,6 +75,7 @@ public final class PropertyReader {
             names(source).forEach(this::declare);
             if (!isEnvironment(source)) {
                 names(source).forEach(name -> check(source, name));
+                checkDistinct(source);
             }
         }
         RateLimitProperties properties = bind();
@@ -93,22 +92,32 @@ public final class PropertyReader {
 
     private RateLimitProperties bind() {
         try {
-            return new Binder(sources, placeholders, CONVERSIONS)
+            return new Binder(
+                            sources.stream()
+                                    .flatMap(source -> Stream.of(source, spelledOut(source)))
+                                    .toList(),
+                            placeholders,
+                            CONVERSIONS)
                     .bindOrCreate(ROOT, Bindable.of(RateLimitProperties.class), new Handler());
         } catch (BindException e) {
-            Class<?> type = e.getTarget().getType().toClass();
-            String mend = type.isEnum()
-                    ? "use one of "
-                            + Arrays.stream(type.getEnumConstants())
-                                    .map(constant -> Policy.normalizeName(constant.toString()))
-                                    .collect(joining(", "))
-                    : ClassUtils.resolvePrimitiveIfNecessary(type) == Boolean.class
-                            ? "write true or false"
-                            : NestedExceptionUtils.getMostSpecificCause(e).getMessage();
+            String mend = requireNonNullElse(
+                    TypedValues.mend(e.getTarget().getType().toClass()),
+                    String.valueOf(NestedExceptionUtils.getMostSpecificCause(e).getMessage()));
             ConfigurationProperty property = e.getProperty();
             throw place(e.getName(), property)
                     .mistake((property == null ? "" : "'" + property.getValue() + "' is not usable: ") + mend);
         }
+    }
+
+    /** Reads {@code minute: 5/min} as {@code minute.rate: 5/min}, so that either form can override the other. */
+    private static ConfigurationPropertySource spelledOut(ConfigurationPropertySource source) {
+        MapConfigurationPropertySource rates = new MapConfigurationPropertySource();
+        names(source)
+                .filter(Schema::takesRate)
+                .forEach(name -> rates.put(
+                        name + ".rate",
+                        requireNonNull(source.getConfigurationProperty(name)).getValue()));
+        return rates;
     }
 
     private void declare(ConfigurationPropertyName name) {
@@ -124,6 +133,22 @@ public final class PropertyReader {
         if (problem != null) {
             throw place(name, property).mistake(problem);
         }
+    }
+
+    private static void checkDistinct(ConfigurationPropertySource source) {
+        Map<ConfigurationPropertyName, String> spellings = new HashMap<>();
+        names(source).forEach(name -> {
+            for (int i = 2; i < name.getNumberOfElements(); i++) {
+                String spelling = Policy.normalizeName(name.getElement(i, Form.ORIGINAL));
+                boolean isEntry = Set.of("policies", "limits", "plans").contains(name.getElement(i - 1, Form.UNIFORM));
+                String other = isEntry ? spellings.putIfAbsent(name.chop(i + 1), spelling) : null;
+                if (other != null && !other.equals(spelling)) {
+                    throw place(name, source.getConfigurationProperty(name))
+                            .mistake(
+                                    "Spring Boot reads '" + other + "' and '" + spelling + "' as one name. Rename one");
+                }
+            }
+        });
     }
 
     private static Stream<ConfigurationPropertyName> names(ConfigurationPropertySource source) {

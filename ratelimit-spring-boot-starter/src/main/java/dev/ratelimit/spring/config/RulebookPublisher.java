@@ -29,7 +29,6 @@ import org.springframework.web.servlet.HandlerMapping;
 import org.springframework.web.servlet.handler.AbstractHandlerMapping;
 import org.springframework.web.servlet.mvc.method.RequestMappingInfo;
 import org.springframework.web.servlet.mvc.method.RequestMappingInfoHandlerMapping;
-import org.springframework.web.servlet.mvc.method.annotation.RequestMappingHandlerMapping;
 import org.springframework.web.util.pattern.PathPattern;
 import org.springframework.web.util.pattern.PathPatternParser;
 
@@ -37,6 +36,9 @@ import org.springframework.web.util.pattern.PathPatternParser;
 public final class RulebookPublisher implements Supplier<Rulebook>, SmartInitializingSingleton {
 
     private static final Log LOG = LogFactory.getLog(RulebookPublisher.class);
+
+    /** The mapping that has the application's path settings. Actuator has mappings of the same class. */
+    private static final String MVC_MAPPING = "requestMappingHandlerMapping";
 
     private final PolicyRegistry registry;
     private final ListableBeanFactory beans;
@@ -73,7 +75,7 @@ public final class RulebookPublisher implements Supplier<Rulebook>, SmartInitial
 
     private Rulebook build(PolicyRegistry.Catalog catalog, List<HandlerMapping> mappings) {
         PathPatternParser parser = mappings.stream()
-                .filter(RequestMappingHandlerMapping.class::isInstance)
+                .filter(mapping -> beans.containsBean(MVC_MAPPING) && mapping.equals(beans.getBean(MVC_MAPPING)))
                 .map(mapping -> ((AbstractHandlerMapping) mapping).getPatternParser())
                 .filter(Objects::nonNull)
                 .findFirst()

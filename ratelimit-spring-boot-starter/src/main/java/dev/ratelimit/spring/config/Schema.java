@@ -7,6 +7,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.context.properties.bind.DataObjectPropertyName;
 import org.springframework.boot.context.properties.source.ConfigurationPropertyName;
@@ -16,7 +17,17 @@ import org.springframework.core.ResolvableType;
 /** Which property names exist, read from the records. Boot's binder passes over the others in silence. */
 final class Schema {
 
+    private static final String BY_NAME = "this takes entries by name, not a value or a list";
+
     private Schema() {}
+
+    /** Tells whether a name is that of a limit or of a plan's numbers, which may be written as a bare rate. */
+    static boolean takesRate(ConfigurationPropertyName name) {
+        String shape = IntStream.range(1, name.getNumberOfElements())
+                .mapToObj(i -> name.getElement(i, Form.UNIFORM))
+                .collect(joining(" "));
+        return shape.matches("policies \\S+ (limits \\S+|failedauthentications)( plans \\S+)?");
+    }
 
     /** Returns what is wrong with a property under {@code ratelimit}, or null. */
     static @Nullable String problem(ConfigurationPropertyName name, Object value) {
@@ -25,6 +36,9 @@ final class Schema {
             Class<?> holder = type.toClass();
             String element = name.getElement(i, Form.ORIGINAL);
             if (holder == Map.class) {
+                if (name.isNumericIndex(i) && name.toString().contains("[" + element + "]")) {
+                    return BY_NAME;
+                }
                 type = type.getGeneric(1);
             } else if (holder == List.class && name.isNumericIndex(i)) {
                 type = type.getGeneric(0);
@@ -43,12 +57,9 @@ final class Schema {
             }
         }
         Class<?> target = type.toClass();
-        boolean takesRate = target == LimitProperties.class || target == LimitProperties.Plan.class;
         if (target == PolicyProperties.class
-                || (!value.toString().isEmpty() && !takesRate && (target.isRecord() || target == Map.class))) {
-            return target == Map.class
-                    ? "this takes entries by name, not a value or a list"
-                    : "this takes settings: " + settings(target);
+                || (!value.toString().isEmpty() && !takesRate(name) && (target.isRecord() || target == Map.class))) {
+            return target == Map.class ? BY_NAME : "this takes settings: " + settings(target);
         }
         return null;
     }

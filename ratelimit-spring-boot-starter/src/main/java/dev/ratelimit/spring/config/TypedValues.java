@@ -1,15 +1,18 @@
 package dev.ratelimit.spring.config;
 
-import java.time.DateTimeException;
+import static java.util.stream.Collectors.joining;
+
+import dev.ratelimit.Policy;
 import java.time.Duration;
 import java.time.ZoneId;
-import java.util.List;
+import java.util.Arrays;
 import java.util.Locale;
-import java.util.Map;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 import org.springframework.boot.convert.ApplicationConversionService;
 import org.springframework.boot.convert.DurationStyle;
 import org.springframework.core.convert.ConversionService;
+import org.springframework.util.ClassUtils;
 import org.springframework.util.unit.DataSize;
 
 /** Converts values as people type them. */
@@ -29,12 +32,20 @@ final class TypedValues {
         service.addConverter(String.class, ZoneId.class, text -> text.isBlank() ? null : zone(text.strip()));
         service.addConverter(String.class, Duration.class, TypedValues::duration);
         service.addConverter(String.class, DataSize.class, TypedValues::size);
-        service.addConverter(String.class, LimitProperties.Plan.class, rate -> new LimitProperties.Plan(rate, null));
-        service.addConverter(
-                Integer.class, LimitProperties.Plan.class, rate -> new LimitProperties.Plan(rate.toString(), null));
-        service.addConverter(String.class, LimitProperties.class, TypedValues::limit);
-        service.addConverter(Integer.class, LimitProperties.class, rate -> limit(rate.toString()));
         return service;
+    }
+
+    /** How to write a value of a type, or null where the converter's own message says so. */
+    static @Nullable String mend(Class<?> type) {
+        if (type.isEnum()) {
+            return Arrays.stream(type.getEnumConstants())
+                    .map(constant -> Policy.normalizeName(constant.toString()))
+                    .collect(joining(", ", "use one of ", ""));
+        }
+        if (type == ZoneId.class) {
+            return "write a time zone, such as UTC, Europe/Berlin or +02:00";
+        }
+        return ClassUtils.resolvePrimitiveIfNecessary(type) == Boolean.class ? "write true or false" : null;
     }
 
     private static long whole(String text) {
@@ -46,14 +57,10 @@ final class TypedValues {
 
     private static ZoneId zone(String text) {
         String id = text.replace(' ', '_');
-        try {
-            return ZoneId.of(ZoneId.getAvailableZoneIds().stream()
-                    .filter(id::equalsIgnoreCase)
-                    .findFirst()
-                    .orElse(id));
-        } catch (DateTimeException e) {
-            throw new IllegalArgumentException("write a time zone, such as UTC, Europe/Berlin or +02:00");
-        }
+        return ZoneId.of(ZoneId.getAvailableZoneIds().stream()
+                .filter(id::equalsIgnoreCase)
+                .findFirst()
+                .orElse(id));
     }
 
     private static Duration duration(String text) {
@@ -71,22 +78,5 @@ final class TypedValues {
         } catch (IllegalArgumentException e) {
             throw new IllegalArgumentException("write a whole number and MB or GB, such as 64MB");
         }
-    }
-
-    private static LimitProperties limit(String rate) {
-        return new LimitProperties(
-                rate,
-                null,
-                null,
-                null,
-                null,
-                List.of(),
-                Map.of(),
-                null,
-                null,
-                List.of(),
-                null,
-                null,
-                new LimitProperties.Texts(null, null, null, null));
     }
 }

@@ -1,11 +1,14 @@
 package dev.ratelimit.spring.security;
 
 import dev.ratelimit.spring.web.Security;
+import jakarta.servlet.DispatcherType;
 import jakarta.servlet.Filter;
 import jakarta.servlet.http.HttpServletRequest;
-import jakarta.servlet.http.HttpServletRequestWrapper;
+import java.lang.reflect.InvocationHandler;
+import java.lang.reflect.Proxy;
 import java.security.Principal;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.DirectFieldAccessor;
@@ -16,13 +19,13 @@ import org.springframework.security.core.context.SecurityContextHolder;
 import org.springframework.security.core.context.SecurityContextHolderStrategy;
 import org.springframework.security.oauth2.core.ClaimAccessor;
 import org.springframework.security.oauth2.core.OAuth2AuthenticatedPrincipal;
-import org.springframework.security.web.FilterInvocation;
 import org.springframework.security.web.SecurityFilterChain;
 import org.springframework.security.web.authentication.AbstractAuthenticationProcessingFilter;
 import org.springframework.security.web.util.matcher.RequestMatcher;
 import org.springframework.util.ClassUtils;
 import org.springframework.util.function.SingletonSupplier;
 import org.springframework.web.filter.CorsFilter;
+import org.springframework.web.util.ServletRequestPathUtils;
 
 /** Spring Security's answers. */
 public final class SpringSecurity implements Security {
@@ -74,7 +77,7 @@ public final class SpringSecurity implements Security {
 
     @Override
     public List<Filter> corsFilters(HttpServletRequest request) {
-        org.springframework.web.util.ServletRequestPathUtils.parseAndCache(request);
+        ServletRequestPathUtils.parseAndCache(request);
         return chains.obtain().stream()
                 .filter(chain -> chain.matches(request))
                 .limit(1)
@@ -94,16 +97,26 @@ public final class SpringSecurity implements Security {
     }
 
     private static boolean matches(RequestMatcher matcher, String path) {
-        HttpServletRequest request =
-                new HttpServletRequestWrapper(new FilterInvocation("", path, "POST").getRequest()) {
-                    @Override
-                    public String getRequestURI() {
-                        return path;
-                    }
-                };
+        Map<String, Object> answers = Map.of(
+                "getMethod",
+                "POST",
+                "getRequestURI",
+                path,
+                "getServletPath",
+                path,
+                "getContextPath",
+                "",
+                "getDispatcherType",
+                DispatcherType.REQUEST);
+        Object request = Proxy.newProxyInstance(
+                HttpServletRequest.class.getClassLoader(),
+                new Class<?>[] {HttpServletRequest.class},
+                (proxy, method, arguments) -> method.isDefault()
+                        ? InvocationHandler.invokeDefault(proxy, method, arguments)
+                        : answers.get(method.getName()));
         try {
-            return matcher.matches(request);
-        } catch (UnsupportedOperationException needsMoreThanAPath) {
+            return matcher.matches((HttpServletRequest) request);
+        } catch (RuntimeException needsMoreThanAPath) {
             return false;
         }
     }

@@ -39,6 +39,7 @@ public final class AfterAuthenticationFilter implements Filter {
             return;
         }
         exchange = exchange == null ? Exchange.start(request, rulebook) : exchange;
+        request = FormRequest.where(matches, request);
         exchange.authenticated = request;
         Decision decision = matches.isEmpty() || CorsUtils.isPreFlightRequest(request)
                 ? null

@@ -15,6 +15,7 @@ import java.io.IOException;
 import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.ThreadLocalRandom;
+import org.springframework.web.context.request.RequestAttributes;
 import org.springframework.web.context.request.RequestContextHolder;
 import org.springframework.web.context.request.ServletRequestAttributes;
 import org.springframework.web.cors.CorsUtils;
@@ -45,6 +46,7 @@ public final class BeforeAuthenticationFilter implements Filter {
         List<Match> matches = rulebook.beforeAuthentication.match(request, true);
         boolean preflight = CorsUtils.isPreFlightRequest(request);
         if (!matches.isEmpty()) {
+            request = FormRequest.where(matches, request);
             Exchange exchange = Exchange.start(request, rulebook);
             identify(exchange, matches, request, response);
             Decision decision = preflight
@@ -68,18 +70,22 @@ public final class BeforeAuthenticationFilter implements Filter {
 
     private void follow(HttpServletRequest request, HttpServletResponse response, FilterChain chain)
             throws IOException, ServletException {
-        // Authentication reports back through the thread's request. Boot exposes it, unless @EnableWebMvc is on.
-        boolean exposes = RequestContextHolder.getRequestAttributes() == null;
-        if (exposes) {
-            RequestContextHolder.setRequestAttributes(new ServletRequestAttributes(request));
+        // Authentication reports back through the thread's request, and may read the form from it. Boot exposes the
+        // request as it came, and not at all under @EnableWebMvc.
+        RequestAttributes outer = RequestContextHolder.getRequestAttributes();
+        boolean exposes = outer == null || request instanceof FormRequest;
+        ServletRequestAttributes own = exposes ? new ServletRequestAttributes(request, response) : null;
+        if (own != null) {
+            RequestContextHolder.setRequestAttributes(own);
         }
         boolean threw = true;
         try {
             chain.doFilter(request, response);
             threw = false;
         } finally {
-            if (exposes) {
-                RequestContextHolder.resetRequestAttributes();
+            if (own != null) {
+                RequestContextHolder.setRequestAttributes(outer);
+                own.requestCompleted();
             }
             Exchange exchange = Exchange.find(request);
             if (exchange != null && exchange.rulebook.hasRefunds) {

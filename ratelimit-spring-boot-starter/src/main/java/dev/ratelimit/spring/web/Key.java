@@ -43,6 +43,10 @@ public record Key(Source source, String name, @Nullable KeyResolver resolver) {
         String name = parts.length == 2 ? parts[1].strip() : "";
         for (Source source : Source.values()) {
             if (source.word.equalsIgnoreCase(parts[0].strip()) && source.isNamed() != name.isEmpty()) {
+                if (source == Source.HEADER && !name.matches("[\\w!#$%&'*+.^`|~-]+")) {
+                    throw new IllegalArgumentException(
+                            "'" + name + "' is not a header name. Write one such as header:X-Api-Key");
+                }
                 return new Key(source, name, source == Source.BEAN ? beans.apply(name) : null);
             }
         }

@@ -30,13 +30,15 @@ final class RequestPath {
             this.plain = text.indexOf('%') < 0 && text.indexOf(';') < 0;
         }
 
-        /** Decoded, without parameters, and with no empty segments. */
+        /** Decoded and without parameters. An encoded slash stays encoded, so that a segment stays one. */
         String decoded() {
             return plain
                     ? text
                     : "/"
                             + segments()
-                                    .map(PathContainer.PathSegment::valueToMatch)
+                                    .map(segment -> segment.valueToMatch().isEmpty()
+                                            ? ";"
+                                            : segment.valueToMatch().replace("/", "%2F"))
                                     .collect(joining("/"));
         }
 

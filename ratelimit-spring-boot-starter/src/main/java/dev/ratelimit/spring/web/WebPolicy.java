@@ -45,6 +45,15 @@ public record WebPolicy(
                 .toList();
     }
 
+    boolean readsParameters() {
+        for (WebLimit limit : limits) {
+            if (limit.key().source() == Key.Source.PARAM) {
+                return true;
+            }
+        }
+        return failedAuthentications != null && failedAuthentications.key().source() == Key.Source.PARAM;
+    }
+
     boolean hasWorkBeforeAuthentication() {
         return stage == Stage.BEFORE_AUTHENTICATION || requestId || failedAuthentications != null;
     }

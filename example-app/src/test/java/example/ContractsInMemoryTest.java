@@ -1,0 +1,9 @@
+package example;
+
+class ContractsInMemoryTest extends Contracts {
+
+    @Override
+    Instances start() {
+        return Instances.inMemory();
+    }
+}

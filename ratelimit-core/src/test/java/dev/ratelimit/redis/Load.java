@@ -1,0 +1,180 @@
+package dev.ratelimit.redis;
+
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import dev.ratelimit.Caller;
+import dev.ratelimit.Decision;
+import dev.ratelimit.Limit;
+import dev.ratelimit.Policy;
+import dev.ratelimit.RateLimiter;
+import dev.ratelimit.Usage;
+import dev.ratelimit.fixtures.FakeClock;
+import dev.ratelimit.fixtures.LogCapture;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.atomic.AtomicIntegerArray;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/**
+ * Two nodes under steady load, and the promises of docs/reliability.md that are checked at the end. The clock stands
+ * still, so that nothing refills and no month ends.
+ */
+final class Load implements AutoCloseable {
+
+    static final int NODES = 2;
+    static final int THREADS = 8;
+    static final int CALLERS = 30;
+    static final Duration TIMEOUT = Duration.ofMillis(300);
+
+    /** Far more than a busy build machine adds, and far less than any wait that is not bounded by the deadline. */
+    private static final Duration LONGEST_WAIT = TIMEOUT.plusSeconds(2);
+
+    private static final int CAP = 40;
+    private static final Policy METERED =
+            Policy.of("metered", Limit.of("l", "1000m/month"), Limit.of("log", "1000m/min"));
+    private static final Policy CAPPED = Policy.of("capped", Limit.of("l", CAP + "/month"));
+    private static final Policy SPENT = Policy.of("spent", Limit.of("l", "1/month"));
+
+    final List<RedisStore> stores;
+    private final Supplier<RedisStore> connect;
+    private final List<RateLimiter> limiters;
+    private final LogCapture log = new LogCapture();
+    private final ExecutorService pool = Executors.newFixedThreadPool(THREADS);
+    private final List<CompletableFuture<Void>> workers = new ArrayList<>();
+    private final AtomicLong metered = new AtomicLong();
+    private final AtomicIntegerArray capped = new AtomicIntegerArray(CALLERS);
+    private final AtomicLong spentAdmitted = new AtomicLong();
+    private final AtomicLong local = new AtomicLong();
+    private final AtomicLong longestNanos = new AtomicLong();
+    private volatile boolean running = true;
+
+    Load(Supplier<RedisStore.Builder> builder) {
+        FakeClock clock = new FakeClock();
+        connect = () ->
+                TestRedisStores.onClock(builder.get().timeout(TIMEOUT), clock).connect();
+        stores = Stream.generate(connect).limit(NODES).toList();
+        limiters = stores.stream().map(RateLimiter::new).toList();
+        for (RateLimiter limiter : limiters) {
+            IntStream.range(0, CALLERS).forEach(i -> limiter.tryAcquire(SPENT, caller(i)));
+        }
+        IntStream.range(0, THREADS)
+                .forEach(i -> workers.add(CompletableFuture.runAsync(() -> work(limiters.get(i % NODES)), pool)));
+        carryOn();
+    }
+
+    static Caller caller(int number) {
+        return Caller.of("account", "c" + number);
+    }
+
+    /** Lets some more requests through. */
+    void carryOn() {
+        long target = metered.get() + 400;
+        until(() -> metered.get() >= target);
+    }
+
+    void awaitLocalDecisions() {
+        long target = local.get() + 100;
+        until(() -> local.get() >= target);
+    }
+
+    void awaitLogged(String text, int times) {
+        until(() -> log.lines().stream().filter(line -> line.contains(text)).count() >= times);
+    }
+
+    void awaitRecovery() {
+        until(() -> limiters.stream()
+                .allMatch(limiter -> IntStream.range(0, CALLERS)
+                        .allMatch(
+                                i -> limiter.usage(SPENT, caller(i)).usage("l").known())));
+    }
+
+    long localDecisions() {
+        return local.get();
+    }
+
+    long admitted() {
+        return metered.get();
+    }
+
+    /** Ends the load, and returns how many admitted requests Redis has not counted. */
+    long finish(long lostByRedis) {
+        stop();
+        long outages =
+                log.lines().stream().filter(line -> line.contains("is away")).count();
+        stores.forEach(RedisStore::close);
+        long uncounted = metered.get() - counted();
+
+        System.out.printf(
+                "%d admitted, %d of them locally in %d outages, %d uncounted; longest wait %d ms%n",
+                metered.get(), local.get(), outages, uncounted, NANOSECONDS.toMillis(longestNanos.get()));
+        assertThat(Duration.ofNanos(longestNanos.get())).isLessThan(LONGEST_WAIT);
+        assertThat(spentAdmitted).hasValue(0);
+        assertThat(uncounted).isBetween(0L, lostByRedis + (outages + 1) * THREADS / NODES);
+        assertThat(IntStream.range(0, CALLERS).map(capped::get))
+                .allMatch(admitted -> admitted <= NODES * CAP + lostByRedis + THREADS);
+        return uncounted;
+    }
+
+    long counted() {
+        try (RedisStore observer = connect.get()) {
+            RateLimiter limiter = new RateLimiter(observer);
+            return IntStream.range(0, CALLERS)
+                    .mapToLong(i ->
+                            limiter.usage(METERED, caller(i)).usage("l").used().orElseThrow())
+                    .sum();
+        }
+    }
+
+    /** Fails if any decision threw. */
+    void stop() {
+        running = false;
+        workers.forEach(CompletableFuture::join);
+    }
+
+    @Override
+    public void close() {
+        running = false;
+        pool.shutdown();
+        stores.forEach(RedisStore::close);
+        log.close();
+    }
+
+    private void work(RateLimiter limiter) {
+        while (running) {
+            int number = ThreadLocalRandom.current().nextInt(CALLERS);
+            Usage usage = timed(limiter, METERED, number).usage("l");
+            assertThat(usage.charged()).isTrue();
+            metered.incrementAndGet();
+            local.addAndGet(usage.known() ? 0 : 1);
+            capped.addAndGet(number, timed(limiter, CAPPED, number).admitted() ? 1 : 0);
+            spentAdmitted.addAndGet(timed(limiter, SPENT, number).admitted() ? 1 : 0);
+            LockSupport.parkNanos(2_000_000);
+        }
+    }
+
+    private Decision timed(RateLimiter limiter, Policy policy, int number) {
+        long start = System.nanoTime();
+        Decision decision = limiter.tryAcquire(policy, caller(number));
+        longestNanos.accumulateAndGet(System.nanoTime() - start, Math::max);
+        return decision;
+    }
+
+    private void until(Callable<Boolean> condition) {
+        await().atMost(Duration.ofSeconds(60))
+                .pollInterval(Duration.ofMillis(20))
+                .failFast(() -> workers.stream().anyMatch(CompletableFuture::isCompletedExceptionally))
+                .until(condition);
+    }
+}

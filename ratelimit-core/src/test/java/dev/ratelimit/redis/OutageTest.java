@@ -1,0 +1,379 @@
+package dev.ratelimit.redis;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
+
+import dev.ratelimit.Algorithm;
+import dev.ratelimit.Caller;
+import dev.ratelimit.Claim;
+import dev.ratelimit.Decision;
+import dev.ratelimit.Limit;
+import dev.ratelimit.OnOutage;
+import dev.ratelimit.Outcome;
+import dev.ratelimit.Policy;
+import dev.ratelimit.RateLimiter;
+import dev.ratelimit.Usage;
+import dev.ratelimit.fixtures.FakeClock;
+import dev.ratelimit.fixtures.FaultyProxy;
+import dev.ratelimit.fixtures.LogCapture;
+import dev.ratelimit.fixtures.Race;
+import dev.ratelimit.fixtures.RedisProcess;
+import dev.ratelimit.memory.MemoryStore;
+import dev.ratelimit.store.Digest;
+import dev.ratelimit.store.StoreException;
+import dev.ratelimit.store.StoreStatus;
+import io.lettuce.core.SslOptions;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** One node's behaviour before, during and after an outage. */
+class OutageTest {
+
+    private static final Duration TIMEOUT = Duration.ofMillis(500);
+
+    @AutoClose
+    private final RedisProcess redis = RedisProcess.start("appendonly yes");
+
+    @AutoClose
+    private final FaultyProxy proxy = new FaultyProxy(redis);
+
+    @AutoClose
+    private final LogCapture log = new LogCapture();
+
+    private final FakeClock clock = new FakeClock();
+    private final Caller ann = Caller.of("account", "ann");
+    private final Policy monthly =
+            Policy.of("p", Limit.builder("l", "100/month").refundable(true).build());
+
+    @AutoClose
+    private RedisStore store = connect();
+
+    private RateLimiter limiter = new RateLimiter(store);
+
+    @ParameterizedTest
+    @EnumSource
+    void theSameLimitsHoldLocallyFromTheUsageLastSeen(Algorithm algorithm) {
+        Policy policy =
+                Policy.of("p", Limit.builder("l", "10/h").algorithm(algorithm).build());
+        Caller spent = Caller.of("account", "spent");
+        limiter.tryAcquire(policy, ann, 4);
+        try (RedisStore other = connect()) {
+            new RateLimiter(other).tryAcquire(policy, spent, 10);
+        }
+        Duration wait = limiter.tryAcquire(policy, spent).retryAfter().orElseThrow();
+
+        stopRedis();
+
+        assertThat(admitted(policy, 20)).isEqualTo(6);
+        Decision refusal = limiter.tryAcquire(policy, spent);
+        assertThat(refusal.retryAfter()).hasValue(wait);
+        assertThat(refusal).hasToString("REFUSED [p.l: unknown]");
+        Usage usage = limiter.usage(policy, ann).usage("l");
+        assertThat(usage.size()).hasValue(10);
+        assertThat(List.of(usage.used(), usage.remaining())).containsOnly(OptionalLong.empty());
+        assertThat(List.of(usage.resetAt(), usage.resetAfter())).containsOnly(Optional.empty());
+        clock.advance(3_600_000);
+        assertThat(admitted(policy, 20)).isEqualTo(10);
+    }
+
+    @Test
+    void aSteadyCallersSlidingWindowKeepsSliding() {
+        Policy policy = Policy.of("p", Limit.of("l", "60/min"));
+        for (int second = 0; second < 60; second++) {
+            clock.advance(1000);
+            limiter.tryAcquire(policy, ann);
+        }
+
+        stopRedis();
+        clock.advance(30_000);
+
+        assertThat(admitted(policy, 60)).isBetween(26L, 30L);
+    }
+
+    @Test
+    void aPolicyMayAdmitEverythingOrNothing() {
+        Limit quota = Limit.of("l", "2/month");
+        Policy open =
+                Policy.builder("open").limit(quota).onOutage(OnOutage.ADMIT).build();
+        Policy closed = Policy.builder("closed")
+                .limit(quota)
+                .onOutage(OnOutage.UNAVAILABLE)
+                .build();
+        Policy trial = Policy.builder("trial")
+                .limit(Limit.builder("l", "2/min").shadow(true).build())
+                .onOutage(OnOutage.UNAVAILABLE)
+                .build();
+        stopRedis();
+
+        Decision unavailable = limiter.tryAcquire(
+                List.of(Claim.of(monthly, monthly.limit("l"), ann, 1), Claim.of(closed, quota, ann, 1)));
+
+        assertThat(unavailable.outcome()).isEqualTo(Outcome.UNAVAILABLE);
+        assertThat(unavailable.refusedBy().orElseThrow().policy()).isEqualTo(closed);
+        assertThat(unavailable.retryAfter()).isEmpty();
+        assertThat(admitted(open, 5)).isEqualTo(5);
+        assertThat(admitted(trial, 5)).isEqualTo(5);
+        assertThat(limiter.usage(closed, ann).admitted()).isTrue();
+        startRedis();
+        assertThat(List.of(used(monthly), used(open), used(closed))).containsExactly(0L, 5L, 0L);
+    }
+
+    @Test
+    void quotaUsageIsWrittenBackInTheBackgroundLessItsRefunds() {
+        Decision before = limiter.tryAcquire(monthly, ann, 10);
+        limiter.tryAcquire(monthly, ann, 3);
+        stopRedis();
+        admitted(monthly, 20);
+        limiter.refund(limiter.tryAcquire(monthly, ann, 7).usages());
+        limiter.refund(before.usages());
+        Decision late = limiter.tryAcquire(monthly, ann, 5);
+        IntStream.range(0, 500).forEach(i -> limiter.tryAcquire(monthly, Caller.of("k", "" + i)));
+
+        startRedis();
+
+        try (RedisStore other = connect()) {
+            RateLimiter observer = new RateLimiter(other);
+            await().until(() -> used(observer, monthly, ann) == 28);
+            await().until(() ->
+                    IntStream.range(0, 500).allMatch(i -> used(observer, monthly, Caller.of("k", "" + i)) == 1));
+        }
+        limiter.refund(late.usages());
+        assertThat(used(monthly)).isEqualTo(23);
+    }
+
+    @Test
+    void theFirstDecisionAfterAnOutageCountsItsUsage() {
+        stopRedis();
+        admitted(monthly, 100);
+
+        startRedis();
+
+        assertThat(limiter.tryAcquire(monthly, ann)).hasToString("REFUSED [p.l: 100 of 100]");
+    }
+
+    @Test
+    void usageGoesToThePeriodItBelongsTo() {
+        clock.set("2027-01-31T23:59:59Z");
+        stopRedis();
+        admitted(monthly, 9);
+        limiter.tryAcquire(monthly, Caller.of("k", "january"));
+        clock.advance(2_000);
+        admitted(monthly, 4);
+
+        startRedis();
+
+        assertThat(used(monthly)).isEqualTo(4);
+        assertThat(used(limiter, monthly, Caller.of("k", "january"))).isZero();
+    }
+
+    @Test
+    void aDecisionWhoseReplyIsLostIsChargedOnce() {
+        proxy.cutBeforeNextReply();
+
+        Decision decision = limiter.tryAcquire(monthly, ann);
+
+        assertThat(decision).hasToString("ADMITTED [p.l: unknown]");
+        await().until(() -> limiter.usage(monthly, ann).usage("l").known());
+        assertThat(used(monthly)).isOne();
+    }
+
+    @Test
+    void aWriteBackWhoseReplyIsLostIsAppliedOnce() {
+        Connector connector = new Connector(TIMEOUT, SslOptions.create());
+        StoreClock time = new StoreClock(clock, true);
+        try (connector;
+                Router router = new Router(
+                        Topology.of(List.of(proxy.uri()), false, connector),
+                        connector,
+                        new Script(new Keys("rl", false), time))) {
+            router.start();
+            Dispatcher dispatcher = new Dispatcher(router, connector);
+            Ledger ledger = new Ledger(dispatcher, time, 1 << 20);
+            StandIn standIn = new StandIn(new MemoryStore(clock, 1 << 20), ledger);
+            RateLimiter offline = new RateLimiter(operations -> standIn.apply(operations, false));
+            offline.tryAcquire(monthly, ann, 7);
+
+            proxy.cutBeforeNextReply();
+            ledger.settleAll();
+            await().until(() -> limiter.usage(monthly, ann).usage("l").used().orElse(0) == 7);
+            offline.tryAcquire(monthly, ann, 2);
+            await().until(() -> dispatcher.reaches(new Digest(0, 0)));
+            ledger.close();
+        }
+
+        assertThat(used(monthly)).isEqualTo(9);
+    }
+
+    @Test
+    void onlyTheFirstRequestWaitsForAPausedRedis() {
+        redis.pause();
+
+        long start = System.nanoTime();
+        assertThat(admitted(monthly, 200)).isEqualTo(100);
+        assertThat(Duration.ofNanos(System.nanoTime() - start))
+                .isBetween(TIMEOUT.dividedBy(2), TIMEOUT.multipliedBy(10));
+
+        await().until(() -> store.status().detail().contains("is away"));
+        redis.resume();
+        awaitState(StoreStatus.State.AVAILABLE);
+        assertThat(used(monthly)).isEqualTo(100);
+        assertThat(log.lines()).hasSize(2);
+        assertThat(log.lines().get(0)).startsWith("WARNING").contains("no reply within 500 ms");
+        assertThat(log.lines().get(1)).startsWith("INFO").endsWith("is back");
+    }
+
+    @Test
+    void aSlowRedisCostsSomeDecisionsTheirDeadlineAndIsNoOutage() {
+        Policy wide = Policy.of(
+                "wide",
+                IntStream.range(0, 32).mapToObj(i -> Limit.of("l" + i, "9/h")).toArray(Limit[]::new));
+        proxy.delayReplies(120);
+
+        List<Decision> decisions = Race.run(300, 300, i -> limiter.tryAcquire(wide, Caller.of("k", "" + i)));
+
+        assertThat(decisions)
+                .allMatch(Decision::admitted)
+                .extracting(it -> it.usage("l0").known())
+                .contains(true, false);
+        assertThat(log.lines()).isEmpty();
+    }
+
+    @Test
+    void aSilentConnectionIsFoundAndReplacedWithoutAnyRequest() {
+        proxy.goSilent();
+
+        await().atMost(Duration.ofSeconds(30)).until(() -> log.lines().size() == 2);
+
+        assertThat(limiter.tryAcquire(monthly, ann).usage("l").used()).hasValue(1);
+    }
+
+    @Test
+    void aPauseOfThisProcessIsNoOutage() throws Exception {
+        proxy.delayReplies(5);
+        long pid = ProcessHandle.current().pid();
+        Process pause = new ProcessBuilder(
+                        "sh", "-c", "sleep 0.2; kill -STOP " + pid + "; sleep 1.5; kill -CONT " + pid)
+                .start();
+
+        while (pause.isAlive()) {
+            assertThat(limiter.usage(monthly, ann).usage("l").known()).isTrue();
+        }
+
+        assertThat(pause.waitFor()).isZero();
+        assertThat(log.lines()).isEmpty();
+    }
+
+    @Test
+    void theStoreStartsWhileRedisIsDown() {
+        store.close();
+        redis.kill();
+
+        store = connect();
+        limiter = new RateLimiter(store);
+
+        assertThat(store.status().state()).isEqualTo(StoreStatus.State.OUTAGE);
+        assertThat(admitted(monthly, 3)).isEqualTo(3);
+        assertThatThrownBy(() -> limiter.reset(monthly, ann)).isInstanceOf(StoreException.class);
+        startRedis();
+        assertThat(used(monthly)).isEqualTo(3);
+    }
+
+    @Test
+    void aRestartBetweenTwoRequestsCountsEachOnce() {
+        limiter.tryAcquire(monthly, ann);
+
+        stopRedis();
+        startRedis();
+
+        assertThat(limiter.tryAcquire(monthly, ann).usage("l").used()).hasValue(2);
+    }
+
+    @Test
+    void aPasswordThatIsRejectedLaterIsNamedAsSuch() {
+        redis.admin().configSet("requirepass", "new");
+        redis.call("CLIENT", "KILL", "TYPE", "normal");
+
+        awaitState(StoreStatus.State.REJECTED);
+
+        assertThat(admitted(monthly, 3)).isEqualTo(3);
+        assertThat(log.lines())
+                .filteredOn(line -> line.startsWith("SEVERE"))
+                .singleElement()
+                .asString()
+                .contains("NOAUTH", "Check the user name");
+        redis.admin().configSet("requirepass", "");
+        awaitState(StoreStatus.State.AVAILABLE);
+    }
+
+    @Test
+    void aFullLedgerStillTakesCallersThatHadUsage() {
+        store.close();
+        store = TestRedisStores.onClock(
+                        RedisStore.builder(proxy.uri()).timeout(TIMEOUT).maxMemory(1 << 20), clock)
+                .connect();
+        limiter = new RateLimiter(store);
+        limiter.tryAcquire(monthly, ann);
+        stopRedis();
+
+        IntStream.range(0, 5000).forEach(i -> limiter.tryAcquire(monthly, Caller.of("k", "" + i)));
+        limiter.tryAcquire(monthly, ann);
+        startRedis();
+
+        assertThat(used(monthly)).isEqualTo(2);
+        assertThat(used(limiter, monthly, Caller.of("k", "4999"))).isZero();
+        assertThat(log.lines())
+                .filteredOn(line -> line.contains("ledger is full"))
+                .hasSize(1);
+    }
+
+    @Test
+    void stoppingDuringAnOutageSaysWhatIsLost() {
+        stopRedis();
+        limiter.tryAcquire(monthly, ann);
+
+        store.close();
+
+        assertThat(log.lines()).anyMatch(line -> line.contains("usage of 1 quotas is not written back"));
+    }
+
+    private RedisStore connect() {
+        return TestRedisStores.onClock(RedisStore.builder(proxy.uri()).timeout(TIMEOUT), clock)
+                .connect();
+    }
+
+    private void stopRedis() {
+        redis.kill();
+        awaitState(StoreStatus.State.OUTAGE);
+    }
+
+    private void startRedis() {
+        redis.launch();
+        awaitState(StoreStatus.State.AVAILABLE);
+    }
+
+    private void awaitState(StoreStatus.State state) {
+        await().pollInterval(Duration.ofMillis(5)).until(() -> store.status().state() == state);
+    }
+
+    private long admitted(Policy policy, int tries) {
+        return IntStream.range(0, tries)
+                .filter(i -> limiter.tryAcquire(policy, ann).admitted())
+                .count();
+    }
+
+    private long used(Policy policy) {
+        return used(limiter, policy, ann);
+    }
+
+    private static long used(RateLimiter limiter, Policy policy, Caller caller) {
+        return limiter.usage(policy, caller).usage("l").used().orElseThrow();
+    }
+}

@@ -1,0 +1,187 @@
+package dev.ratelimit.redis;
+
+import static java.nio.charset.StandardCharsets.US_ASCII;
+import static java.util.stream.Collectors.toMap;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.ratelimit.Algorithm;
+import dev.ratelimit.Caller;
+import dev.ratelimit.Claim;
+import dev.ratelimit.Decision;
+import dev.ratelimit.Limit;
+import dev.ratelimit.Policy;
+import dev.ratelimit.RateLimiter;
+import dev.ratelimit.fixtures.FakeClock;
+import dev.ratelimit.fixtures.Fuzz;
+import dev.ratelimit.fixtures.Race;
+import dev.ratelimit.fixtures.RedisProcess;
+import io.lettuce.core.api.StatefulRedisConnection;
+import io.lettuce.core.api.sync.RedisCommands;
+import java.io.IOException;
+import java.io.InputStream;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** What Redis holds: a release's values must open in every later one, and anything else must do no harm. */
+class StoredFormatTest {
+
+    private static final Policy POLICY = Policy.of(
+            "api",
+            Limit.builder("bucket", "7/min").burst(20).build(),
+            Limit.builder("window", "30/h").algorithm(Algorithm.FIXED_WINDOW).build(),
+            Limit.builder("monthly", "10/month").threshold(50).build(),
+            Limit.of("sliding", "40/min"));
+    private static final Caller ACME = Caller.of("account", "acme");
+
+    @AutoClose
+    private final RedisProcess redis = RedisProcess.start();
+
+    @AutoClose
+    private final StatefulRedisConnection<byte[], byte[]> connection = redis.connectBinary();
+
+    private final RedisCommands<byte[], byte[]> raw = connection.sync();
+    private final FakeClock clock = new FakeClock();
+
+    @AutoClose
+    private final RedisStore store = TestRedisStores.forgetful(
+                    TestRedisStores.onClock(RedisStore.builder(redis.uri()).timeout(Duration.ofSeconds(10)), clock))
+            .connect();
+
+    private final RateLimiter limiter = new RateLimiter(store);
+
+    @BeforeEach
+    void removeTheProbesKeys() {
+        raw.flushall();
+    }
+
+    @Test
+    void format1Opens() throws IOException {
+        fixture()
+                .forEach((key, value) ->
+                        raw.set(key.getBytes(US_ASCII), HexFormat.of().parseHex(value)));
+        clock.advance(10_000);
+
+        Decision decision = limiter.tryAcquire(POLICY, ACME);
+
+        assertThat(decision.usages())
+                .extracting(usage -> usage.used().orElseThrow())
+                .containsExactly(5L, 6L, 6L, 6L);
+        assertThat(decision.usages())
+                .extracting(usage -> usage.resetAt().orElseThrow().toString())
+                .containsExactly(
+                        "2027-01-15T10:00:58.679Z",
+                        "2027-01-15T11:00:07.250Z",
+                        "2027-02-01T00:00:00Z",
+                        "2027-01-15T10:01:07.250Z");
+        assertThat(decision.passedThresholds()).isEmpty();
+    }
+
+    @Test
+    void format1IsWhatIsWritten() throws IOException {
+        limiter.tryAcquire(POLICY, ACME, 2);
+        clock.advance(1_500);
+        limiter.tryAcquire(POLICY, ACME, 3);
+
+        assertThat(stored()).isEqualTo(fixture());
+    }
+
+    @Test
+    void aLogStaysSmallAndEndedCountersAreDropped() {
+        Policy busy = Policy.of("busy", Limit.of("l", "25000/min"));
+        for (int i = 0; i < 3000; i++) {
+            clock.advance(25);
+            limiter.tryAcquire(busy, ACME, 10);
+        }
+        assertThat(stored().values()).singleElement().asString().hasSizeLessThan(2 * (13 + 11 * 250));
+        raw.flushall();
+
+        for (int i = 0; i < 10; i++) {
+            clock.advance(3_000);
+            limiter.tryAcquire(
+                    Policy.of("renamed", Limit.builder("l" + i, "1/s").burst(1).build()), ACME);
+        }
+        assertThat(stored().values()).singleElement().asString().hasSize(2 * 26);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"text", "empty", "list", "huge"})
+    void aForeignValueIsReplacedAndItsCallerIsStillLimited(String kind) {
+        limiter.tryAcquire(POLICY, ACME);
+        for (byte[] key : raw.keys("*")) {
+            raw.del(key);
+            switch (kind) {
+                case "list" -> raw.lpush(key, key);
+                case "text" -> raw.set(key, "exactly twenty-six letters".getBytes(US_ASCII));
+                default -> raw.set(key, new byte[kind.equals("huge") ? 5_000_001 : 0]);
+            }
+        }
+
+        List<Decision> decisions =
+                Race.run(8, 60, i -> limiter.tryAcquire(POLICY, i % 2 == 0 ? ACME : Caller.of("k", "other")));
+
+        assertThat(decisions)
+                .allMatch(decision -> decision.usage("monthly").known())
+                .filteredOn(Decision::admitted)
+                .hasSize(20);
+        assertThat(raw.keys("*")).allMatch(key -> raw.pttl(key) > 0 && raw.strlen(key) < 200);
+    }
+
+    @Test
+    void noDamageMakesTheScriptFailOrGivesMoreThanAFreshStart() throws IOException {
+        Map<String, String> good = fixture();
+        clock.advance(10_000);
+
+        Fuzz.run(400, random -> {
+            good.forEach((key, value) ->
+                    raw.set(key.getBytes(US_ASCII), damaged(HexFormat.of().parseHex(value), random)));
+            for (Limit limit : POLICY.limits()) {
+                long size =
+                        limiter.usage(POLICY, ACME).usage(limit.name()).size().orElseThrow();
+                List<Decision> decisions = Stream.generate(
+                                () -> limiter.tryAcquire(List.of(Claim.of(POLICY, limit, ACME, size / 2))))
+                        .limit(4)
+                        .toList();
+                assertThat(decisions)
+                        .allMatch(it -> it.usages().get(0).known())
+                        .filteredOn(Decision::admitted)
+                        .hasSizeLessThanOrEqualTo(2);
+                assertThat(decisions.get(3).retryAfter().orElseThrow()).isPositive();
+            }
+        });
+    }
+
+    private static byte[] damaged(byte[] value, Random random) {
+        byte[] damaged = random.nextInt(8) == 0 ? Arrays.copyOf(value, random.nextInt(2 * value.length)) : value;
+        for (int changes = random.nextInt(5); changes > 0 && damaged.length > 0; changes--) {
+            int at = random.nextInt(damaged.length);
+            damaged[at] = (byte) (random.nextBoolean() ? random.nextInt() : damaged[at] ^ (1 << random.nextInt(8)));
+        }
+        return damaged;
+    }
+
+    private Map<String, String> stored() {
+        return raw.keys("*").stream()
+                .collect(toMap(
+                        key -> new String(key, US_ASCII), key -> HexFormat.of().formatHex(raw.get(key))));
+    }
+
+    private static Map<String, String> fixture() throws IOException {
+        try (InputStream file = StoredFormatTest.class.getResourceAsStream("format-1.txt")) {
+            return new String(file.readAllBytes(), US_ASCII)
+                    .lines()
+                    .filter(line -> !line.startsWith("#"))
+                    .map(line -> line.split(" ", 2))
+                    .collect(toMap(pair -> pair[0], pair -> pair[1].replace(" ", "")));
+        }
+    }
+}

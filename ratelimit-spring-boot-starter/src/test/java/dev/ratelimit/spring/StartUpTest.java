@@ -1,0 +1,298 @@
+package dev.ratelimit.spring;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.ratelimit.Caller;
+import dev.ratelimit.Limit;
+import dev.ratelimit.Policy;
+import dev.ratelimit.RateLimiter;
+import dev.ratelimit.spring.autoconfigure.RateLimitAutoConfiguration;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.MethodSource;
+import org.springframework.boot.autoconfigure.AutoConfigurations;
+import org.springframework.boot.test.context.runner.ApplicationContextRunner;
+import org.springframework.boot.test.context.runner.WebApplicationContextRunner;
+import org.springframework.boot.test.system.CapturedOutput;
+import org.springframework.boot.test.system.OutputCaptureExtension;
+import org.springframework.boot.webmvc.autoconfigure.WebMvcAutoConfiguration;
+import org.springframework.core.env.SystemEnvironmentPropertySource;
+import org.springframework.web.bind.annotation.GetMapping;
+import org.springframework.web.bind.annotation.RestController;
+
+/** What stops the start-up, and what is read as it was meant. */
+class StartUpTest {
+
+    private final WebApplicationContextRunner web = new WebApplicationContextRunner()
+            .withConfiguration(AutoConfigurations.of(WebMvcAutoConfiguration.class, RateLimitAutoConfiguration.class));
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
+            policies.p.limits.l: { rate: 1/s, kye: ip }               | p.limits.l.kye (             | one of: rate, burst, algorithm, zone, key
+            polices.p.limits.l: 1/s                                    | ratelimit.polices            | no setting 'polices'
+            policies.p: { path: /a, limits.l: 1/s }                    | p.path                       | one of: paths
+            policies.p.limits.l: { rate: 25,000/day }                  | p.limits.l                   | needs quotes
+            policies.p.limits.l: { rate: 1/s, key: { header: X } }     | p.limits.l.key               | takes one value
+            policies.p.limits: [1/s]                                   | p.limits                     | by name
+            policies.p.limits: [{ rate: 1/s }]                         | p.limits                     | by name
+            policies.p.limits: 1/s                                     | p.limits                     | by name
+            policies.p: 1/s                                            | policies.p                   | takes settings
+            policies.p.paths: /a                                       | policies.p                   | has no limit
+            policies.p.limits.l: 100/m                                 | p.limits.l.rate              | 'min' or 'month'
+            policies.p.limits.l: 100                                   | p.limits.l.rate              | a count and a period
+            policies.p.limits: { a: 1/s, b: }                          | p.limits.b                   | has no rate
+            policies.p.limits: { a-b: 1/s, ab: 2/s }                   | p.limits.ab                  | Rename one
+            policies.p.limits.l.burst: 5                               | p.limits.l.rate              | has no rate
+            policies.p.limits.l: { rate: 1/s, burst: 1.000 }           | p.limits.l.burst             | whole number
+            policies.p.limits.l: { rate: 1/s, burst: many }            | p.limits.l.burst             | whole number
+            policies.p.limits.l: { rate: 1/s, algorithm: gcra }        | p.limits.l.algorithm         | token-bucket, leaky-bucket
+            policies.p.limits.l: { rate: 1/s, shadow: maybe }          | p.limits.l.shadow            | true or false
+            policies.p.limits.l: { rate: 1/month, zone: Berlin }       | p.limits.l.zone              | Europe/Berlin
+            policies.p.limits.l: { rate: 1/month, thresholds: 0.8 }    | p.limits.l.thresholds        | such as 80%
+            policies.p.limits.l: 1/month                               | p.limits.l                   | ratelimit.store=memory
+            policies.p.limits.l: { rate: 1/s, plans.por: 2/s }         | policies.p                   | plan 'por'
+            policies.p: { plans: a, limits.l: { rate: 1/s, plans.a: 2/h } }          | p.limits.l     | per second
+            policies.p: { plans: a, limits.l: { rate: 1/s, key: ip, plans.a: 2/s } } | l.plans        | CallerResolver
+            policies.p.limits.l: { rate: 1/s, key: user }              | p.limits.l.key               | Use caller, ip
+            policies.p.limits.l: { rate: 1/s, key: header }            | p.limits.l.key               | header:<name>
+            policies.p.limits.l: { rate: 1/s, key: "header:X Key" }    | p.limits.l.key               | not a header name
+            policies.p.limits.l: { rate: 1/s, key: "bean:nope" }       | p.limits.l.key               | no KeyResolver bean
+            policies.p: { paths: "/{a}", limits.l: { rate: 1/s, key: "path:b" } }    | p.paths        | no such variable
+            policies.p: { stage: before-authentication, limits.l: { rate: 1/s, key: caller } } | l.key | nobody is signed in
+            policies.p: { stage: before-authentication, exempt.authorities: A, limits.l: 1/s } | authorities | by address
+            policies.p: { methods: GETT, limits.l: 1/s }               | p.methods                    | read, write
+            policies.p: { methods: read, limits.l: { rate: 1/s, methods: POST } }    | l.methods      | never apply
+            policies.p: { paths: POST /a, limits.l: 1/s }              | p.paths                      | under 'methods'
+            policies.p: { paths: "/a /b", limits.l: 1/s }              | p.paths                      | not a path pattern
+            policies.p: { paths: "/a/{", limits.l: 1/s }               | p.paths                      | not a Spring MVC path
+            policies.p: { cost: 0, limits.l: 1/s }                     | p.cost                       | free-paths
+            policies.p: { cost-resolver: nope, limits.l: 1/s }         | p.cost-resolver              | no CostResolver bean
+            policies.p: { refund-on: error, limits.l: 1/s }            | p.refund-on                  | such as 5xx
+            policies.p: { refund-on: signed-in, limits.l: 1/s }        | p.limits.l                   | Spring Security
+            policies.p: { response.body: custom, limits.l: 1/s }       | p.response.body              | RefusalWriter
+            policies.p.limits.l: { rate: 1/s, resource: "a\\nb" }      | p.limits.l.resource          | into a header
+            policies.p.limits.failed-authentications: 1/s              | p.limits                     | beside 'limits'
+            trusted-proxies: proxy.internal                            | ratelimit.trusted-proxies    | 10.0.0.0/8
+            trusted-proxies: 10.0.0.0/33                               | ratelimit.trusted-proxies    | not an address
+            exempt.beans: nope                                         | ratelimit.exempt.beans       | no Exemption bean
+            store: reddis                                              | ratelimit.store              | memory, redis
+            max-memory: 64                                             | ratelimit.max-memory         | at least 1 MB
+            { store: redis, redis.timeout: 5 }                         | ratelimit.redis.timeout      | from 20ms
+            { store: redis, redis.key-prefix: "{a}" }                  | ratelimit.redis.key-prefix   | ASCII letters
+            """)
+    void aMistakeIsNamedWithItsPlaceAndItsMend(String yaml, String place, String mend) {
+        assertMistake(with("ratelimit:\n  " + yaml), place, mend);
+    }
+
+    static class Service {
+        @RateLimited(rate = "1/s")
+        void work() {}
+    }
+
+    @RateLimited(rate = "1/s")
+    static class AnnotatedService {}
+
+    @RestController
+    static class Helper {
+        @GetMapping("/a")
+        void handler() {
+            helper();
+        }
+
+        @RateLimited(rate = "1/s")
+        private void helper() {}
+    }
+
+    @RestController
+    static class Configured {
+        @RateLimited(value = "${name:}", rate = "")
+        @GetMapping("/a")
+        void handler() {}
+    }
+
+    @RestController
+    static class Empty {
+        @RateLimited
+        @GetMapping("/a")
+        void handler() {}
+    }
+
+    @RestController
+    static class Mixed {
+        @RateLimited(value = "p", burst = 3)
+        @GetMapping("/a")
+        void handler() {}
+    }
+
+    @RestController
+    static class Inline {
+        @RateLimited(rate = "${rate:1/s}", key = "path:id")
+        @GetMapping("/a")
+        void handler() {}
+    }
+
+    @RestController
+    static class Free {
+        @RateLimited(rate = "1/s", cost = 0)
+        @GetMapping("/a")
+        void handler() {}
+    }
+
+    @RestController
+    static class Writes {
+        @RateLimited("p")
+        @GetMapping("/a")
+        void handler() {}
+    }
+
+    static Stream<Arguments> anAnnotationThatCannotTakeEffectIsNamed() {
+        return Stream.of(
+                Arguments.of(Service.class, "", "not a Spring MVC handler"),
+                Arguments.of(AnnotatedService.class, "", "no Spring MVC handler"),
+                Arguments.of(Helper.class, "", "not a Spring MVC handler"),
+                Arguments.of(Configured.class, "name: q", "no policy 'q'"),
+                Arguments.of(Configured.class, "name: 10/min", "rate = \"10/min\""),
+                Arguments.of(Empty.class, "", "either a policy's name or a rate"),
+                Arguments.of(Mixed.class, "", "belong to an inline rate"),
+                Arguments.of(Inline.class, "rate: 5/mni", "'mni' is unknown"),
+                Arguments.of(Inline.class, "rate: 5/month", "ratelimit.store=memory"),
+                Arguments.of(Inline.class, "", "no such variable"),
+                Arguments.of(Free.class, "", "at least 1"),
+                Arguments.of(Writes.class, "", "covers [GET]"));
+    }
+
+    @ParameterizedTest
+    @MethodSource
+    void anAnnotationThatCannotTakeEffectIsNamed(Class<?> bean, String yaml, String mend) {
+        assertMistake(
+                with("ratelimit.policies.p: { methods: write, limits.l: 1/s }\n" + yaml)
+                        .withBean(bean),
+                "@RateLimited on " + bean.getName(),
+                mend);
+    }
+
+    @Test
+    @ExtendWith(OutputCaptureExtension.class)
+    void aFailedStartUpEndsInAnAnalysis(CapturedOutput log) {
+        assertThatThrownBy(() -> App.start("ratelimit.policies.p.limits.l:\n  rate: 1/s\n  kye: ip")
+                        .close())
+                .rootCause()
+                .hasMessageContaining("kye");
+
+        assertThat(log.getOut())
+                .containsSubsequence(
+                        "APPLICATION FAILED TO START",
+                        "ratelimit.policies.p.limits.l.kye",
+                        "test.yml] - 3:8",
+                        "Action:",
+                        "There is no setting 'kye'");
+    }
+
+    @Test
+    void configurationAsPeopleTypeItMeansTheCleanForm() {
+        with("""
+                ratelimit:
+                  Store: " Memory "
+                  maxMemory: 32 mb
+                  redis.timeout: 250 MS
+                  trusted_proxies: " 10.0.0.0 / 8 , ::1"
+                  policies:
+                    Paid_Plans:
+                      plans: Free, Public Key
+                      onOutage: ADMIT
+                      limits:
+                        Daily:
+                          algorithm: " QUOTA"
+                          rate: 25,000 per Day
+                          zone: america/new york
+                          thresholds: 80 %, 100
+                          plans: { PUBLIC_KEY: Unlimited }
+                        bucket: { algorithm: Leaky_Bucket, rate: 2 / sec, burst: "1,000", plans.free.burst: 5 }
+                """).run(context -> {
+            Policy policy = context.getBean(Policies.class).get("paid-plans");
+            Limit daily = policy.limit("daily");
+
+            assertThat(policy).hasToString("paid-plans[daily (25000 per day), bucket (2 per second, burst 1000)]");
+            assertThat(List.of(
+                            policy.plans(),
+                            policy.onOutage(),
+                            daily.zone().getId(),
+                            daily.thresholds(),
+                            daily.plans(),
+                            policy.limit("bucket").plans()))
+                    .hasToString(
+                            "[[free, public-key], ADMIT, America/New_York, [80, 100], {public-key=unlimited}, {free=2 per second, burst 5}]");
+        });
+    }
+
+    private static final String BOOKING =
+            "ratelimit.policies.my-api.limits: { read: { rate: 2/s, burst: 60 }, read-daily.rate: 9/day, write: 1/s }";
+
+    @ParameterizedTest
+    @CsvSource({
+        "RATELIMIT_POLICIES_MYAPI_LIMITS_READDAILY_RATE,    'my-api[read (2 per second, burst 60), read-daily (5 per day), write (1 per second)]'",
+        "RATELIMIT_POLICIES_MY_API_LIMITS_READ_DAILY_RATE,  'my-api[read (2 per second, burst 60), read-daily (5 per day), write (1 per second)]'",
+        "RATELIMIT_POLICIES_MYAPI_LIMITS_WRITE_RATE,        'my-api[read (2 per second, burst 60), read-daily (9 per day), write (5 per day)]'",
+        "RATELIMIT_SERVICE_HOST,                            'my-api[read (2 per second, burst 60), read-daily (9 per day), write (1 per second)]'"
+    })
+    void anOverrideChangesOneNumberAndNothingElse(String variable, String policy) {
+        withVariable(variable)
+                .run(context -> assertThat(context.getBean(Policies.class).get("my-api"))
+                        .hasToString(policy));
+    }
+
+    @Test
+    void aMisspeltVariableIsAMistakeToo() {
+        assertMistake(withVariable("RATELIMIT_POLICIES_MYAPI_LIMITS_READ_RAET"), "READ_RAET", "no setting 'raet'");
+    }
+
+    @Test
+    void aWorkerWithNoWebServerHasThePoliciesAndTheLimiter() {
+        ApplicationContextRunner worker = new ApplicationContextRunner()
+                .withConfiguration(AutoConfigurations.of(RateLimitAutoConfiguration.class))
+                .withPropertyValues("ratelimit.policies.mail.limits.l=1/h");
+
+        worker.run(context -> assertThat(Stream.generate(() -> context.getBean(RateLimiter.class)
+                                .tryAcquire(context.getBean(Policies.class).get("mail"), Caller.of("tenant", "a"))
+                                .admitted())
+                        .limit(2))
+                .containsExactly(true, false));
+        worker.withBean(Service.class)
+                .run(context -> assertThat(context).getFailure().hasMessageContaining("not a Spring MVC handler"));
+    }
+
+    private WebApplicationContextRunner withVariable(String variable) {
+        return with(BOOKING)
+                .withInitializer(context -> context.getEnvironment()
+                        .getPropertySources()
+                        .addFirst(new SystemEnvironmentPropertySource(
+                                "test-systemEnvironment", Map.of(variable, "5/day"))));
+    }
+
+    private WebApplicationContextRunner with(String yaml) {
+        return web.withInitializer(
+                context -> App.load(yaml).forEach(context.getEnvironment().getPropertySources()::addLast));
+    }
+
+    private static void assertMistake(WebApplicationContextRunner runner, String place, String mend) {
+        runner.run(context -> {
+            Throwable failure = context.getStartupFailure();
+            while (failure != null && !(failure instanceof RateLimitConfigurationException)) {
+                failure = failure.getCause();
+            }
+            assertThat(failure)
+                    .as("%s", context.getStartupFailure())
+                    .isInstanceOfSatisfying(RateLimitConfigurationException.class, mistake -> {
+                        assertThat(mistake.place()).contains(place);
+                        assertThat(mistake.problem()).contains(mend);
+                    });
+        });
+    }
+}
