@@ -21,8 +21,10 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <project.build.outputTimestamp>2027-01-01T00:00:00Z</project.build.outputTimestamp>
     <spring-boot.version>4.2.0</spring-boot.version>
+    <spring-boot3.version>3.5.16</spring-boot3.version>
     <archunit.version>1.5.1</archunit.version>
     <springdoc.version>3.2.0</springdoc.version>
+    <lint.strict>true</lint.strict>
     <test.timeout>900</test.timeout>
     <errorprone.flags>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode</errorprone.flags>
   </properties>
@@ -135,6 +137,13 @@
 
   <profiles>
     <profile>
+      <id>benchmarks</id>
+      <modules>
+        <module>benchmarks</module>
+        <module>benchmarks/starter-peer</module>
+      </modules>
+    </profile>
+    <profile>
       <!-- The formatter and the linters. Any warning fails the build. -->
       <id>checks</id>
       <build>
@@ -154,7 +163,7 @@
           <plugin>
             <artifactId>maven-compiler-plugin</artifactId>
             <configuration>
-              <failOnWarning>true</failOnWarning>
+              <failOnWarning>${lint.strict}</failOnWarning>
               <compilerArgs>
                 <arg>-XDcompilePolicy=simple</arg>
                 <arg>--should-stop=ifError=FLOW</arg>

@@ -149,7 +149,7 @@ class BrowserTest {
                         "--disable-component-update",
                         "--disable-sync",
                         "--disable-dev-shm-usage",
-                        "--window-size=1100,790",
+                        "--window-size=1100,850",
                         "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1");
         if (System.getProperty("user.name").equals("root")) {
             options.addArguments("--no-sandbox");

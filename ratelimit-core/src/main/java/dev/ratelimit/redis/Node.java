@@ -20,6 +20,7 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -121,7 +122,7 @@ final class Node {
         }
         Lane fresh = Lane.open(connection, address, connector, script);
         // Twice: the first call loads the script, and the second runs it by its hash, as every later one will.
-        if (!probe(fresh) || !probe(fresh)) {
+        if (!IntStream.range(0, 2).allMatch(attempt -> probe(fresh))) {
             Failure failure = fresh.ended.getNow(Failure.away("it is too slow"));
             fresh.close();
             return failure;

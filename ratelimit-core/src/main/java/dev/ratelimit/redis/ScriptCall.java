@@ -56,7 +56,7 @@ final class ScriptCall {
     AsyncCommand<byte[], byte[], byte[]> command(boolean withSource) {
         sentAt = script.clock().localMillis();
         Map<Digest, Integer> keys = new LinkedHashMap<>(2 * operationCount);
-        Map<Meter, Integer> meters = new IdentityHashMap<>(4);
+        IdentityHashMap<Meter, Integer> meters = new IdentityHashMap<>(4);
         List<Meter> meterOrder = new ArrayList<>();
         ByteBuffer operations = buffer(operationCount * MAX_OPERATION_BYTES);
         for (Request request : requests) {
@@ -81,7 +81,9 @@ final class ScriptCall {
                 .add(withSource ? Script.SOURCE : Script.SHA)
                 .add(keys.size());
         keys.keySet().forEach(key -> arguments.add(script.keys().name(key)));
-        arguments.add(Arrays.copyOf(input.array(), input.position()));
+        byte[] bytes = new byte[input.flip().remaining()];
+        input.get(bytes);
+        arguments.add(bytes);
         return new AsyncCommand<>(new Command<>(
                 withSource ? CommandType.EVAL : CommandType.EVALSHA,
                 new ByteArrayOutput<>(ByteArrayCodec.INSTANCE),

@@ -153,7 +153,8 @@ class FaultsUnderLoadTest {
                 to.admin().clusterSetSlotImporting(slot, from.admin().clusterMyId());
                 from.admin().clusterSetSlotMigrating(slot, target);
                 // Key by key, so that a decision finds its keys on both nodes.
-                for (List<String> keys; !(keys = from.admin().clusterGetKeysInSlot(slot, 1)).isEmpty(); ) {
+                while (from.admin().clusterCountKeysInSlot(slot) > 0) {
+                    List<String> keys = from.admin().clusterGetKeysInSlot(slot, 1);
                     from.admin().migrate("127.0.0.1", to.port(), 0, 5000, MigrateArgs.Builder.keys(keys));
                     LockSupport.parkNanos(60_000_000);
                 }

@@ -32,7 +32,7 @@ class Soak {
                 Load load = new Load(() -> RedisStore.builder(proxy.uri()).maxMemory(4 << 20))) {
             long threads = Heap.storeThreads();
             for (int round = 0; System.nanoTime() < end; round++) {
-                Fault fault = Fault.values()[round % Fault.values().length];
+                Fault fault = List.of(Fault.values()).get(round % Fault.values().length);
                 fault.begin(redis, proxy);
                 // Now and then for longer than any client's back-off.
                 Thread.sleep(round % 29 == 14 ? 40_000 : 2_000);

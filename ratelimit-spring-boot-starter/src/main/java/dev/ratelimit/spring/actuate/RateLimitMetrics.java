@@ -1,5 +1,6 @@
 package dev.ratelimit.spring.actuate;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.ratelimit.Decision;
@@ -12,7 +13,7 @@ import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Timer;
 import io.micrometer.core.instrument.binder.MeterBinder;
-import java.util.Arrays;
+import java.util.EnumMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -30,7 +31,8 @@ public final class RateLimitMetrics implements Instrumentation, MeterBinder {
     }
 
     /** The counters are by policy, then by limit, then by result. */
-    private record Bound(MeterRegistry registry, Timer latency, Map<String, Map<String, List<Counter>>> counters) {}
+    private record Bound(
+            MeterRegistry registry, Timer latency, Map<String, Map<String, Map<Result, Counter>>> counters) {}
 
     private final Store store;
     private volatile @Nullable Bound bound;
@@ -71,8 +73,11 @@ public final class RateLimitMetrics implements Instrumentation, MeterBinder {
             for (Usage usage : decision.usages()) {
                 Result result = result(decision, usage);
                 if (result != null) {
-                    counters(meters, usage.policy().name(), usage.limit().name())
-                            .get(result.ordinal())
+                    requireNonNull(counters(
+                                            meters,
+                                            usage.policy().name(),
+                                            usage.limit().name())
+                                    .get(result))
                             .increment();
                 }
             }
@@ -89,27 +94,27 @@ public final class RateLimitMetrics implements Instrumentation, MeterBinder {
     }
 
     /** All results appear at once, as a series that begins with its first event shows no increase. */
-    private static List<Counter> counters(Bound meters, String policy, String limit) {
-        Map<String, List<Counter>> ofPolicy = meters.counters().get(policy);
-        List<Counter> known = ofPolicy == null ? null : ofPolicy.get(limit);
-        return known != null
-                ? known
-                : meters.counters()
-                        .computeIfAbsent(policy, name -> new ConcurrentHashMap<>())
-                        .computeIfAbsent(
-                                limit,
-                                name -> Arrays.stream(Result.values())
-                                        .map(result -> Counter.builder("ratelimit.decisions")
-                                                .description(
-                                                        "Decisions, counted for each limit that was charged or had no room")
-                                                .tags(
-                                                        "policy",
-                                                        policy,
-                                                        "limit",
-                                                        limit,
-                                                        "outcome",
-                                                        result.name().toLowerCase(Locale.ROOT))
-                                                .register(meters.registry()))
-                                        .toList());
+    private static Map<Result, Counter> counters(Bound meters, String policy, String limit) {
+        return meters.counters()
+                .computeIfAbsent(policy, name -> new ConcurrentHashMap<>())
+                .computeIfAbsent(limit, name -> {
+                    Map<Result, Counter> counters = new EnumMap<>(Result.class);
+                    for (Result result : Result.values()) {
+                        counters.put(
+                                result,
+                                Counter.builder("ratelimit.decisions")
+                                        .description(
+                                                "Decisions, counted for each limit that was charged or had no room")
+                                        .tags(
+                                                "policy",
+                                                policy,
+                                                "limit",
+                                                limit,
+                                                "outcome",
+                                                result.name().toLowerCase(Locale.ROOT))
+                                        .register(meters.registry()));
+                    }
+                    return counters;
+                });
     }
 }

@@ -22,6 +22,7 @@ final class TypedValues {
 
     private TypedValues() {}
 
+    @SuppressWarnings("NullAway") // A converter may return null, for a value that is not set.
     static ConversionService conversions() {
         ApplicationConversionService service = new ApplicationConversionService();
         service.addConverter(String.class, Long.class, text -> text.isBlank() ? null : whole(text));

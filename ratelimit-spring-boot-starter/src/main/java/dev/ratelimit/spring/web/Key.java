@@ -115,7 +115,7 @@ public record Key(Source source, String name, @Nullable KeyResolver resolver) {
                 .codePoints()
                 .filter(c -> !Character.isISOControl(c)
                         && Character.getType(c) != Character.FORMAT
-                        && Character.UnicodeBlock.of(c) != Character.UnicodeBlock.COMBINING_DIACRITICAL_MARKS)
+                        && !Character.UnicodeBlock.COMBINING_DIACRITICAL_MARKS.equals(Character.UnicodeBlock.of(c)))
                 .forEach(folded::appendCodePoint);
         return folded.toString().strip();
     }

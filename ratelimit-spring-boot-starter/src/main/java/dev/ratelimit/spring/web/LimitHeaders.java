@@ -7,8 +7,10 @@ import dev.ratelimit.Rate;
 import dev.ratelimit.Usage;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.BiConsumer;
 import java.util.stream.IntStream;
 
@@ -24,11 +26,10 @@ final class LimitHeaders {
      * @param latest the last of those decisions
      */
     static void write(List<Line> lines, Decision latest, BiConsumer<String, String> headers) {
-        int written = 1 << HeaderStyle.NONE.ordinal();
+        Set<HeaderStyle> written = EnumSet.of(HeaderStyle.NONE);
         for (Line line : lines) {
             HeaderStyle style = line.limit().reply().headers();
-            if ((written & (1 << style.ordinal())) == 0) {
-                written |= 1 << style.ordinal();
+            if (written.add(style)) {
                 List<Budget> budgets = Budget.of(lines, style);
                 if (!budgets.isEmpty()) {
                     write(style, budgets, latest, headers);

@@ -1,0 +1,137 @@
+package benchmarks;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.ratelimit.fixtures.RedisProcess;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.function.Predicate;
+import java.util.function.ToDoubleFunction;
+import java.util.regex.Pattern;
+import java.util.stream.DoubleStream;
+
+/** Contenders that do the same work in turns, warmed up and repeated. */
+final class Row {
+
+    private static final int ROUNDS = Integer.getInteger("rounds", 5);
+    private static final Pattern ONLY = Pattern.compile(System.getProperty("rows", ""));
+    private static final Pattern CPU = Pattern.compile("used_cpu_(?:sys|user):([\\d.]+)");
+
+    private final RedisProcess redis;
+    private final String title;
+    private final Map<String, Turn> contenders = new LinkedHashMap<>();
+    private final Map<String, List<Sample>> samples = new LinkedHashMap<>();
+    private int rounds = ROUNDS;
+
+    Row(RedisProcess redis, String title) {
+        this.redis = redis;
+        this.title = title;
+    }
+
+    static boolean wanted(String title) {
+        return ONLY.matcher(title).find();
+    }
+
+    Row add(String name, Turn contender) {
+        contenders.put(name, contender);
+        return this;
+    }
+
+    /** For a small difference, which needs many short turns to show through the noise. */
+    Row timesAsManyRounds(int factor) {
+        rounds *= factor;
+        return this;
+    }
+
+    /** Runs the row, checks that every decision was admitted, and prints it. */
+    Row run(Duration warmUp, Duration turn) {
+        return run(warmUp, turn, sample -> sample.admitted() == sample.done());
+    }
+
+    Row run(Duration warmUp, Duration turn, Predicate<Sample> admittedRightly) {
+        contenders.values().forEach(contender -> contender.take(warmUp));
+        List<String> order = new ArrayList<>(contenders.keySet());
+        order.forEach(name -> samples.put(name, new ArrayList<>()));
+        for (int round = 0; round < rounds; round++) {
+            for (String name : order) {
+                double cpu = redisSeconds();
+                long calls = redis.scriptCalls();
+                Sample sample = requireNonNull(contenders.get(name)).take(turn);
+                if (sample.done() == 0 || !admittedRightly.test(sample)) {
+                    throw new IllegalStateException(
+                            name + " admitted " + sample.admitted() + " of " + sample.done() + " in: " + title);
+                }
+                samples(name).add(sample.withRedis(1e6 * (redisSeconds() - cpu), redis.scriptCalls() - calls));
+            }
+            Collections.rotate(order, 1);
+        }
+        print();
+        return this;
+    }
+
+    double median(String name, ToDoubleFunction<Sample> figure) {
+        return median(samples(name).stream().mapToDouble(figure));
+    }
+
+    /** Prints our figure over the best among the others, each a median. */
+    void compare(
+            String label,
+            String ours,
+            ToDoubleFunction<Sample> figure,
+            boolean moreIsBetter,
+            Predicate<String> others) {
+        Comparator<String> byFigure = Comparator.comparingDouble(name -> median(name, figure));
+        String best = samples.keySet().stream()
+                .filter(others)
+                .max(moreIsBetter ? byFigure : byFigure.reversed())
+                .orElseThrow();
+        System.out.printf(
+                Locale.ROOT,
+                "- %s, %s over %s: **%.2f**%n",
+                label,
+                ours,
+                best,
+                median(ours, figure) / median(best, figure));
+    }
+
+    private void print() {
+        System.out.println("\n### " + title + "\n");
+        System.out.println(
+                "| | Per second | Lowest to highest | Median µs | p99 µs | Redis CPU µs | Script calls per 100 |");
+        System.out.println("|---|--:|--:|--:|--:|--:|--:|");
+        samples.forEach((name, turns) -> System.out.printf(
+                Locale.ROOT,
+                "| %s | %,.0f | %,.0f to %,.0f | %,.1f | %,.0f | %.1f | %.2f |%n",
+                name,
+                median(name, Sample::perSecond),
+                turns.stream().mapToDouble(Sample::perSecond).min().orElseThrow(),
+                turns.stream().mapToDouble(Sample::perSecond).max().orElseThrow(),
+                median(name, Sample::median),
+                median(name, Sample::p99),
+                median(name, sample -> sample.redisMicros() / sample.done()),
+                median(name, sample -> 100.0 * sample.scriptCalls() / sample.done())));
+        System.out.println();
+    }
+
+    private List<Sample> samples(String name) {
+        return requireNonNull(samples.get(name));
+    }
+
+    private double redisSeconds() {
+        return CPU.matcher(redis.admin().info("cpu"))
+                .results()
+                .mapToDouble(match -> Double.parseDouble(match.group(1)))
+                .sum();
+    }
+
+    private static double median(DoubleStream values) {
+        double[] sorted = values.sorted().toArray();
+        return sorted[sorted.length / 2];
+    }
+}
