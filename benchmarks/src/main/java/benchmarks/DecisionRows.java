@@ -1,5 +1,6 @@
 package benchmarks;
 
+import io.lettuce.core.TransactionResult;
 import dev.ratelimit.fixtures.Race;
 import dev.ratelimit.fixtures.RedisProcess;
 import io.lettuce.core.ScriptOutputType;
@@ -100,10 +101,9 @@ final class DecisionRows {
 
     private void memory() {
         System.out.println(
-                "\n### Redis memory per caller of one bucket\n\n| | MEMORY USAGE, bytes | Growth of used_memory, bytes |\n|---|--:|--:|");
+                "\n### Redis memory per caller of one bucket\n\n| | MEMORY USAGE, bytes | Share of used_memory, bytes |\n|---|--:|--:|");
         contenders.forEach((name, clients) -> {
             redis.admin().flushall();
-            long before = usedMemory();
             IntPredicate bucket = clients.get(0).bucket("m", IDS, Contender.AMPLE);
             // Ten requests each, so that no key expires while the rest are written.
             Race.run(
@@ -112,7 +112,6 @@ final class DecisionRows {
                     caller -> IntStream.range(0, 10)
                             .filter(i -> bucket.test(caller))
                             .count());
-            long growth = usedMemory() - before;
             long usage = redis.admin()
                     .<Long>eval(
                             "local sum = 0 for _, key in ipairs(redis.call('KEYS', '*')) do sum = sum + redis.call('MEMORY', 'USAGE', key) end return sum",
@@ -120,12 +119,19 @@ final class DecisionRows {
             if (redis.admin().dbsize() < IDS.length) {
                 throw new IllegalStateException(name + " has lost keys");
             }
+            // One transaction, so that no client's buffer grows or shrinks in between.
+            redis.admin().multi();
+            redis.admin().info("memory");
+            redis.admin().flushall();
+            redis.admin().info("memory");
+            TransactionResult infos = redis.admin().exec();
+            long growth = usedMemory(infos.get(0)) - usedMemory(infos.get(2));
             System.out.printf(Locale.ROOT, "| %s | %d | %d |%n", name, usage / IDS.length, growth / IDS.length);
         });
     }
 
-    private long usedMemory() {
-        return Long.parseLong(redis.admin().info("memory").replaceAll("(?s).*\\bused_memory:(\\d+).*", "$1"));
+    private static long usedMemory(String info) {
+        return Long.parseLong(info.replaceAll("(?s).*\\bused_memory:(\\d+).*", "$1"));
     }
 
     private void enter(String name, Supplier<Contender> client) {

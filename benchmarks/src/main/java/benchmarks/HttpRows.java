@@ -128,7 +128,7 @@ final class HttpRows {
     private int start(List<String> program, String properties) {
         int port = RedisProcess.freePort();
         List<String> command = new ArrayList<>(
-                List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString(), "-Xms1g", "-Xmx1g"));
+                List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString(), "-Xms1g", "-Xmx1g", "-XX:+AlwaysPreTouch"));
         command.addAll(program);
         String common =
                 " server.address=127.0.0.1 server.tomcat.max-keep-alive-requests=-1 spring.main.banner-mode=off logging.level.root=error server.port=";

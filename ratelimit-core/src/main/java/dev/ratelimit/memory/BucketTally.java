@@ -134,7 +134,7 @@ final class BucketTally extends Tally {
     }
 
     private static long units(Meter meter, double requests) {
-        return (long) Math.floor(requests * meter.period() + 0.5);
+        return (long) Math.rint(requests * meter.period());
     }
 
     private static long refillMillis(Meter meter, long level) {

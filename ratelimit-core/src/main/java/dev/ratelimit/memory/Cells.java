@@ -74,8 +74,9 @@ final class Cells {
 
     @Nullable
     Cell find(Digest key) {
-        Cell cell = reserved.getIfPresent(key);
-        return cell != null ? cell : evictable.getIfPresent(key);
+        // In this order: a clock that steps back can revive an expired cell in the reserve, which must not hide a new one.
+        Cell cell = evictable.getIfPresent(key);
+        return cell != null ? cell : reserved.getIfPresent(key);
     }
 
     /** Keeps a cell that was changed or refused. The caller holds its lock. */

@@ -34,7 +34,7 @@ import org.jspecify.annotations.Nullable;
  * Carries requests over one connection, for as long as that connection works.
  *
  * <p>A request that finds the lane idle leaves at once. While a call is in flight, new requests queue, and leave
- * together when it returns; only a full batch leaves sooner. On a Cluster a batch is one call for each slot, in one
+ * together when it returns; only a large batch leaves sooner. On a Cluster a batch is one call for each slot, in one
  * write. Any thread may submit, and everything else happens on the I/O thread, so it needs no locks.
  */
 final class Lane {
@@ -42,7 +42,10 @@ final class Lane {
     /** Keeps a script call to about a millisecond. */
     private static final int BATCH_OPERATIONS = 192;
 
-    private static final int MAX_CALLS_FOR_MORE = 4;
+    /** This many make a call worth its fixed cost, so they need not wait for the one in flight. */
+    private static final int WORTHWHILE_OPERATIONS = 48;
+
+    private static final int MAX_CALLS_FOR_MORE = 3;
     private static final int MAX_QUEUED_OPERATIONS = 50_000;
 
     /** An idle connection is checked after this many ticks, so that a dead one is found without a user's request. */
@@ -98,7 +101,7 @@ final class Lane {
             return;
         }
         queue.add(request);
-        boolean fillsBatch = queued / BATCH_OPERATIONS != (queued - size) / BATCH_OPERATIONS;
+        boolean fillsBatch = queued / WORTHWHILE_OPERATIONS != (queued - size) / WORTHWHILE_OPERATIONS;
         if (ended.isDone()) {
             failQueued();
         } else if ((!busy.get() && busy.compareAndSet(false, true)) || fillsBatch) {
@@ -129,7 +132,7 @@ final class Lane {
             return;
         }
         while (inFlight.isEmpty()
-                || (queuedOperations.get() >= BATCH_OPERATIONS && inFlight.size() < MAX_CALLS_FOR_MORE)) {
+                || (queuedOperations.get() >= WORTHWHILE_OPERATIONS && inFlight.size() < MAX_CALLS_FOR_MORE)) {
             Collection<ScriptCall> calls = nextBatch();
             if (!calls.isEmpty()) {
                 dispatch(calls);

@@ -1,5 +1,6 @@
 package dev.ratelimit.redis;
 
+import dev.ratelimit.store.Action;
 import dev.ratelimit.store.Digest;
 import dev.ratelimit.store.Meter;
 import dev.ratelimit.store.Operation;
@@ -32,11 +33,10 @@ final class ScriptCall {
     private static final AtomicLong lastWarning = new AtomicLong();
 
     private static final int WRITE_BACK = 6;
-    private static final int MARK_KIND = 0x7F;
     private static final int REPLACED = 1;
     private static final int WRONG_PERIODS = 2;
-    private static final int MAX_METER_BYTES = 54;
-    private static final int MAX_OPERATION_BYTES = 33;
+    private static final int MAX_METER_BYTES = 61;
+    private static final int MAX_OPERATION_BYTES = 43;
 
     final List<Request> requests = new ArrayList<>();
     private final Script script;
@@ -63,17 +63,22 @@ final class ScriptCall {
             int left = request.operations.size();
             for (Operation operation : request.operations) {
                 Meter meter = operation.meter();
-                int key = number(keys, operation.caller().within(meter.group()));
+                Digest value = operation.caller().within(meter.group());
+                int knownKeys = keys.size();
+                int key = number(keys, value);
                 int meterNumber = number(meters, meter);
                 if (meterNumber > meterOrder.size()) {
                     meterOrder.add(meter);
                 }
-                putOperation(operations, operation, request.writeBack, --left == 0, key, meterNumber);
+                operations.put(code(operation.action(), request.writeBack));
+                operations.put(key > knownKeys ? (byte) (value.low() | 1) : 0).put((byte) (--left == 0 ? 1 : 0));
+                operations.putShort((short) key).putShort((short) meterNumber).putDouble((double) operation.amount());
+                putChange(operations, operation, request.writeBack);
             }
         }
 
-        ByteBuffer input = buffer(8 + meterOrder.size() * MAX_METER_BYTES + operations.position());
-        putUnsigned(input, script.clock().scriptTime(), 6).putShort((short) meterOrder.size());
+        ByteBuffer input = buffer(10 + meterOrder.size() * MAX_METER_BYTES + operations.position());
+        input.putDouble((double) script.clock().scriptTime()).putShort((short) meterOrder.size());
         meterOrder.forEach(meter -> putMeter(input, meter));
         input.put(operations.flip());
 
@@ -93,7 +98,7 @@ final class ScriptCall {
     /** Hands each request its part of the script's output. */
     void answer(byte[] reply) {
         ByteBuffer output = ByteBuffer.wrap(reply).order(ByteOrder.LITTLE_ENDIAN);
-        long time = getTime(output);
+        long time = whole(output);
         int status = output.get();
         script.clock().heard(time, sentAt);
         if (status == WRONG_PERIODS) {
@@ -103,7 +108,7 @@ final class ScriptCall {
         for (Request request : requests) {
             Reading[] readings = new Reading[request.operations.size()];
             for (int i = 0; i < readings.length; i++) {
-                readings[i] = new Reading((long) output.getDouble(), getTime(output), getTime(output), time);
+                readings[i] = new Reading(whole(output), whole(output), whole(output), time);
             }
             request.answer(new Answer.Readings(Arrays.asList(readings)));
         }
@@ -127,8 +132,7 @@ final class ScriptCall {
             case QUOTA -> 3;
             case SLIDING_WINDOW -> 4;
         };
-        // The kind, and then the id: the kind again, and 32 bits of the identity.
-        input.put((byte) kind).put((byte) kind).putInt((int) meter.identity().low());
+        input.put((byte) kind).putInt((int) meter.identity().low());
         input.putDouble((double) meter.size())
                 .putDouble((double) meter.refill())
                 .putDouble((double) meter.period());
@@ -136,31 +140,34 @@ final class ScriptCall {
         if (calendar != null) {
             Periods.Bounds bounds = calendar.around(script.clock().millis());
             for (long bound : new long[] {bounds.previousStart(), bounds.start(), bounds.end(), bounds.nextEnd()}) {
-                putUnsigned(input, bound, 6);
+                input.putDouble((double) bound);
             }
         }
     }
 
-    private static void putOperation(
-            ByteBuffer input, Operation operation, @Nullable WriteBack writeBack, boolean last, int key, int meter) {
-        int action = switch (operation.action()) {
+    private static byte code(Action action, @Nullable WriteBack writeBack) {
+        if (writeBack != null) {
+            return WRITE_BACK;
+        }
+        return switch (action) {
             case ENFORCE -> 1;
             case SHADOW -> 2;
             case PEEK -> 3;
             case REFUND -> 4;
             case RESET -> 5;
         };
-        input.put((byte) (writeBack == null ? action : WRITE_BACK)).put((byte) (last ? 1 : 0));
-        input.putShort((short) key).putShort((short) meter).putDouble((double) operation.amount());
+    }
+
+    /** What a write-back, a refund or a reset adds: when the usage was charged, until when, a mark and its number. */
+    private static void putChange(ByteBuffer input, Operation operation, @Nullable WriteBack writeBack) {
         Reading receipt = operation.receipt();
         if (writeBack != null) {
-            putUnsigned(input, writeBack.periodEnd(), 6);
-            input.put((byte) MARK_KIND)
-                    .putInt(writeBack.node()
-                            ^ (int) operation.meter().identity().low());
-            input.putDouble((double) writeBack.number());
+            int mark = writeBack.node() ^ (int) operation.meter().identity().low();
+            input.putDouble(0).putDouble((double) writeBack.periodEnd()).putInt(mark).putDouble((double) writeBack.number());
         } else if (receipt != null) {
-            putUnsigned(putUnsigned(input, receipt.time(), 6), receipt.resetAt(), 6);
+            input.putDouble((double) receipt.time()).putDouble((double) receipt.resetAt()).putInt(0).putDouble(0);
+        } else if (operation.action() == Action.RESET) {
+            input.putDouble(0).putDouble(0).putInt(0).putDouble(0);
         }
     }
 
@@ -174,14 +181,8 @@ final class ScriptCall {
         return ByteBuffer.allocate(capacity).order(ByteOrder.LITTLE_ENDIAN);
     }
 
-    private static ByteBuffer putUnsigned(ByteBuffer buffer, long value, int bytes) {
-        for (int i = 0; i < bytes; i++) {
-            buffer.put((byte) (value >>> (8 * i)));
-        }
-        return buffer;
-    }
-
-    private static long getTime(ByteBuffer buffer) {
-        return Integer.toUnsignedLong(buffer.getInt()) | ((long) Short.toUnsignedInt(buffer.getShort()) << 32);
+    /** Rounds up, since a damaged value may hold a fraction. */
+    private static long whole(ByteBuffer output) {
+        return (long) Math.ceil(output.getDouble());
     }
 }

@@ -1,22 +1,19 @@
 -- Checks and charges the decisions of one call. It reads the time once and each key once, and writes only at the
 -- end, since Redis does not roll back a script that fails. ScriptCall.java writes the input and reads the output;
 -- docs/storage.md describes the stored values. Every number is whole and below 2^53, but for a bucket's stored usage.
+--
+-- Redis runs all of this text for each call, so functions that few calls need are made only when one does.
 
-local pack, read, sub, format = struct.pack, struct.unpack, string.sub, string.format
-local floor, ceil = math.floor, math.ceil
+local pack, read, floor, ceil = struct.pack, struct.unpack, math.floor, math.ceil
 
 local BUCKET, FIXED_WINDOW, QUOTA, SLIDING_WINDOW = 1, 2, 3, 4
-local ENFORCE, SHADOW, REFUND, RESET, WRITE_BACK = 1, 2, 4, 5, 6 -- 3 only reads
+local ENFORCE, SHADOW, REFUND, RESET = 1, 2, 4, 5 -- 3 only reads, and 6 writes back
 local OK, REPLACED, WRONG_PERIODS = 0, 1, 2
-
-local COUNTERS, COUNTER, COUNTER_SIZE = '\193', '<I5I6I6d', 25 -- then: id, expiry, time, used
-local LOG, LOG_HEAD, LOG_ENTRY, LOG_FIRST, ENTRY_SIZE = '\194', '<c1I6I6', '<I6I5', 14, 11 -- expiry, total; time, count
-local EXACT_ENTRIES, SLOTS = 128, 120
+local GRACE = 1000 -- Values outlive their usage a little, so that no rounding of clocks ends one early.
 
 local input = ARGV[1]
-local now, meterCount, cursor = read('<I6H', input)
--- Values outlive their usage a little, so that no rounding of clocks ends one early.
-local GRACE, keepLonger = 1000, 0
+local now, meterCount, cursor = read('<dH', input)
+local keepLonger = 0
 if now == 0 then
   local time = redis.call('TIME')
   now = time[1] * 1000 + floor(time[2] / 1000)
@@ -25,110 +22,56 @@ else
 end
 local horizon = now + 11 * 366 * 86400000 -- No limit keeps usage for longer.
 
-local meters = {}
-for m = 1, meterCount do
-  local kind, id, size, refill, period
-  kind, id, size, refill, period, cursor = read('<BI5ddd', input, cursor)
-  local meter = { kind = kind, id = id, size = size, refill = refill, period = period, from = 0, to = 0 }
-  if kind == QUOTA then
-    local a, b, c, d
-    a, b, c, d, cursor = read('<I6I6I6I6', input, cursor)
-    if now < a or now >= d then
-      return pack('<I6B', now, WRONG_PERIODS)
-    elseif now < b then
-      meter.from, meter.to = a, b
-    elseif now < c then
-      meter.from, meter.to = b, c
-    else
-      meter.from, meter.to = c, d
+-- A way of storing has these functions. They work on a state: a table whose first element is the latest expiry in it.
+--   open(value)                      the state, or nothing if the value is damaged; an empty state for false
+--   read(state, meter, amount)       the level, the reset time, when the amount fits (0 for now), and two hints
+--   charge(state, meter, amount, level, resetAt, hint, hint)    the new level and reset time
+--   keep(state, meter, resetAt, hint) lengthens the life of usage whose numbers have slowed; tells whether it did
+--   close(state)                     the value
+
+-- Counters: buckets, fixed windows and quotas. The state's second element is its last index, and runs of id, expiry,
+-- time and used follow. It keeps the counters that this call knows nothing of.
+local counters = {}
+
+function counters.open(value)
+  if not value then return { 0, 2, 0, 0, 0, 0 } end
+  local length = #value
+  local state, last = length == 28 and { 0, 2, 0, 0, 0, 0 } or { 0, 2, 0, 0, 0, 0, 0, 0, 0, 0 }, 2
+  if length ~= 28 and (length % 28 ~= 0 or length > 28000) then return end
+  for p = 1, length, 28 do
+    local id, expiry, time, used = read('<iddd', value, p)
+    if not (used >= 0 and used <= 1e15 and expiry < horizon and time >= 0 and time < horizon) then return end
+    if expiry + GRACE >= now then
+      state[last + 1], state[last + 2], state[last + 3], state[last + 4] = id, expiry, time, used
+      last = last + 4
+      if expiry > state[1] then state[1] = expiry end
     end
   end
-  meters[m] = meter
+  state[2] = last
+  return state
 end
 
--- By key: the value, the latest expiry in it (set once it is checked), and whether it must be written.
-local values, expiries, changed = redis.call('MGET', unpack(KEYS)), {}, {}
-local status = OK
-
--- Returns a stored value without its dead counters, and its expiry; or nothing if it is damaged.
-local function checkCounters(value)
-  local length = #value
-  if length % COUNTER_SIZE ~= 1 or length > 65536 or sub(value, 1, 1) ~= COUNTERS then return end
-  local latest = 0
-  for p = length - COUNTER_SIZE + 1, 2, -COUNTER_SIZE do
-    local _, expiry, time, used = read(COUNTER, value, p)
-    if not (used >= 0 and used <= 1e15 and expiry < horizon and time < horizon) then return end
-    if expiry + GRACE < now then
-      value = sub(value, 1, p - 1) .. sub(value, p + COUNTER_SIZE)
-    elseif expiry > latest then
-      latest = expiry
+-- The hints are the counter's place, if it has one, and its time once it is charged.
+function counters.read(state, meter, amount, unclamped)
+  local id, kind, period, p, expiry, time, used = meter.id, meter.kind, meter.period, false, 0, 0, 0
+  for i = 3, state[2], 4 do
+    if state[i] == id then
+      p, expiry, time, used = i, state[i + 1], state[i + 2], state[i + 3]
+      break
     end
   end
-  return value, latest
-end
-
-local function checkLog(value)
-  local length = #value
-  if length < LOG_FIRST - 1 or (length - LOG_FIRST + 1) % ENTRY_SIZE ~= 0 or length > 65536 then return end
-  local tag, expiry = read(LOG_HEAD, value)
-  if tag ~= LOG or expiry >= horizon then return end
-  if length > LOG_FIRST and read(LOG_ENTRY, value, length - ENTRY_SIZE + 1) >= horizon then return end
-  return value, expiry
-end
-
-local function storeLog(key, expiry, total, entries)
-  values[key], expiries[key], changed[key] = pack(LOG_HEAD, LOG, expiry, total) .. entries, expiry, true
-end
-
-local function load(key, meter)
-  local stored, isLog = values[key], meter.kind == SLIDING_WINDOW
-  local value, expiry
-  if stored then
-    if isLog then value, expiry = checkLog(stored) else value, expiry = checkCounters(stored) end
-    if not value then status, changed[key] = REPLACED, true end
-  end
-  values[key], expiries[key] = value or (isLog and pack(LOG_HEAD, LOG, 0, 0) or COUNTERS), expiry or 0
-end
-
--- Counters: buckets, fixed windows and quotas. A value keeps the counters that this call knows nothing of.
-
-local function findCounter(key, id)
-  local value = values[key]
-  for p = 2, #value, COUNTER_SIZE do
-    local found, expiry, time, used = read(COUNTER, value, p)
-    if found == id then return p, expiry, time, used end
-  end
-  return false, 0, 0, 0
-end
-
-local function storeCounter(key, p, id, expiry, time, used)
-  local value, counter = values[key], pack(COUNTER, id, expiry, time, used)
-  if not p then
-    value = value .. counter
-  elseif #value == COUNTER_SIZE + 1 then
-    value = COUNTERS .. counter
-  else
-    value = sub(value, 1, p - 1) .. counter .. sub(value, p + COUNTER_SIZE)
-  end
-  values[key], changed[key] = value, true
-  if expiry > expiries[key] then expiries[key] = expiry end
-end
-
--- Returns the level, the reset time, when the amount fits (0 for now), the counter's place, and its time if charged.
-local function readCounter(key, meter, amount, unclamped)
-  local p, expiry, time, used = findCounter(key, meter.id)
-  local kind, period = meter.kind, meter.period
   if kind == BUCKET then
     if expiry <= now then return 0, now, 0, p, now end
     local size, refill = meter.size, meter.refill
     if used > size and not unclamped then used = size end
-    local level = floor(used * period + 0.5)
+    local level = used * period + 2 ^ 52 - 2 ^ 52 -- Rounds, at a fraction of the cost of a call.
     if time < now then
       level, time = level - (now - time) * refill, now
       if level < 0 then level = 0 end
     end
-    local excess = level + (amount - size) * period
-    return level, time + ceil(level / refill), excess > 0 and time + ceil(excess / refill) or 0, p, time
+    local excess, drain = level + (amount - size) * period, level / refill
+    local whole = drain + 2 ^ 52 - 2 ^ 52
+    return level, time + (whole < drain and whole + 1 or whole), excess > 0 and time + ceil(excess / refill) or 0, p, time
   end
   local resetAt
   if kind == FIXED_WINDOW then
@@ -144,192 +87,258 @@ local function readCounter(key, meter, amount, unclamped)
   return used, resetAt, used + amount > meter.size and resetAt or 0, p, time
 end
 
-local function chargeCounter(key, meter, amount, level, resetAt, p, time)
-  local kind, period = meter.kind, meter.period
+function counters.charge(state, meter, amount, level, resetAt, p, time)
+  local kind, used = meter.kind, level + amount
   if kind == BUCKET then
-    level = level + amount * period
-    resetAt = time + ceil(level / meter.refill)
-    storeCounter(key, p, meter.id, resetAt, time, level / period)
+    level = level + amount * meter.period
+    local drain = level / meter.refill
+    local whole = drain + 2 ^ 52 - 2 ^ 52
+    resetAt, used = time + (whole < drain and whole + 1 or whole), level / meter.period
   else
-    level = level + amount
-    if kind == FIXED_WINDOW then resetAt = time + period end
-    storeCounter(key, p, meter.id, resetAt, time, level)
+    level = used
+    if kind == FIXED_WINDOW then resetAt = time + meter.period end
   end
+  if not p then
+    p = state[2] + 1
+    state[p], state[2] = meter.id, p + 3
+  end
+  state[p + 1], state[p + 2], state[p + 3] = resetAt, time, used
+  if resetAt > state[1] then state[1] = resetAt end
   return level, resetAt
 end
 
-local function refundCounter(key, meter, amount, chargedUntil)
-  local level, resetAt, _, p, time = readCounter(key, meter, 0, true)
-  local _, expiry, storedTime = findCounter(key, meter.id)
-  if expiry <= now then return end
-  if meter.kind ~= BUCKET then
-    if level > 0 and resetAt == chargedUntil then
-      level = math.max(0, level - amount)
-      storeCounter(key, p, meter.id, level > 0 and expiry or 0, storedTime, level)
+function counters.keep(state, _, resetAt, p)
+  if resetAt <= state[p + 1] then return false end
+  state[p + 1] = resetAt
+  if resetAt > state[1] then state[1] = resetAt end
+  return true
+end
+
+function counters.close(state)
+  local last = state[2]
+  if last == 6 then return pack('<iddd', state[3], state[4], state[5], state[6]) end
+  return pack('<' .. string.rep('iddd', (last - 2) / 4), unpack(state, 3, last))
+end
+
+local function changeCounter(state, meter, action, amount, chargedUntil, mark, number)
+  local level, resetAt, _, p, time = counters.read(state, meter, 0, true)
+  if action == RESET then
+    if p then state[p + 1] = 0 end
+  elseif action ~= REFUND then
+    -- Quota usage that a node admitted during an outage. The node's mark is a counter that holds the number of its
+    -- last write-back, so that one whose reply was lost can be sent again.
+    local marks = { kind = QUOTA, id = mark, size = 0, from = 0, to = chargedUntil }
+    local lastNumber, _, _, markPlace = counters.read(state, marks, 0)
+    if chargedUntil >= resetAt and number > lastNumber then
+      counters.charge(state, meter, math.max(amount, -level), level, resetAt, p, time)
+      counters.charge(state, marks, number, 0, chargedUntil, markPlace, now)
     end
-  elseif chargedUntil > time then
+  elseif level > 0 and meter.kind ~= BUCKET and resetAt == chargedUntil then
+    state[p + 3] = math.max(0, level - amount)
+    if state[p + 3] == 0 then state[p + 1] = 0 end -- A window opens with the first request that counts.
+  elseif p and state[p + 1] > now and meter.kind == BUCKET and chargedUntil > time then
     -- What has refilled since the charge was given back already.
     local back = math.min(amount * meter.period, (chargedUntil - time) * meter.refill)
-    chargeCounter(key, meter, 0, math.max(0, level - back), resetAt, p, time)
+    counters.charge(state, meter, 0, math.max(0, level - back), resetAt, p, time)
   end
 end
 
--- Adds quota usage that a node admitted during an outage. The node's mark holds the number of its last write-back,
--- so that one whose reply was lost can be sent again.
-local function writeBack(key, meter, amount, periodEnd, mark, number)
-  local level, resetAt, _, p, time = readCounter(key, meter, 0)
-  local markPlace, _, _, lastNumber = findCounter(key, mark)
-  if periodEnd >= resetAt and number > lastNumber then
-    level = math.max(0, level + amount)
-    storeCounter(key, p, meter.id, level > 0 and resetAt or 0, time, level)
-    storeCounter(key, markPlace, mark, periodEnd, now, number)
-  end
-end
+-- Logs: sliding windows. The entries stay packed. LogTally.java explains how they are merged.
+local function makeLogs()
+  local logs, sub = {}, string.sub
+  local ENTRY, FIRST, SIZE, EXACT_ENTRIES, SLOTS = '<I6I5', 17, 11, 128, 120
 
--- Logs: sliding windows. LogTally.java explains how entries are merged.
-
--- Returns the level, the reset time, when the amount fits (0 for now), and the place of the oldest live entry.
-local function readLog(key, meter, amount)
-  local value, period = values[key], meter.period
-  local _, expiry, level, p = read(LOG_HEAD, value)
-  local length = #value
-  while expiry > now and p < length do
-    local time, count, after = read(LOG_ENTRY, value, p)
-    if time + period > now then
-      if level < count then level = count end -- Only a damaged total can be less.
-      local resetAt, excess = time + period, level + amount - meter.size
-      if excess <= 0 then return level, resetAt, 0, p end
-      while excess > count and after < length do
-        excess = excess - count
-        time, count, after = read(LOG_ENTRY, value, after)
-      end
-      return level, resetAt, math.max(resetAt, time + period), p
+  -- The live entries are in `value` from `first` up to `stop`; the newest is apart, as `time` and `count`.
+  function logs.open(value)
+    if not value then return { 0, total = 0, value = '', first = 1, stop = 0, time = 0, count = 0 } end
+    local length = #value
+    if length < FIRST - 1 or length % SIZE ~= (FIRST - 1) % SIZE or length > 28000 then return end
+    local expiry, total = read('<dd', value)
+    local stop, time, count = length, 0, 0
+    if length > FIRST then
+      stop = length - SIZE
+      time, count = read(ENTRY, value, stop + 1)
     end
-    level, p = level - count, after
-  end
-  return 0, now, 0, length + 1
-end
-
-local function chargeLog(key, meter, amount, level, resetAt, p)
-  local value, period, time, count = values[key], meter.period, now, amount
-  local stop = #value
-  if p < stop then
-    local lastTime, lastCount = read(LOG_ENTRY, value, stop - ENTRY_SIZE + 1)
-    local slot = ceil(period / SLOTS)
-    if lastTime >= now
-        or (stop - p + 1 >= EXACT_ENTRIES * ENTRY_SIZE and floor(lastTime / slot) == floor(now / slot)) then
-      if lastTime > now then time = lastTime end
-      count, stop = count + lastCount, stop - ENTRY_SIZE
+    if total >= 0 and total <= 1e15 and expiry < horizon and time < horizon then
+      return { expiry, total = total, value = value, first = FIRST, stop = stop, time = time, count = count }
     end
-  else
-    resetAt = now + period
   end
-  level = level + amount
-  values[key] = pack(LOG_HEAD, LOG, time + period, level) .. sub(value, p, stop) .. pack(LOG_ENTRY, time, count)
-  expiries[key], changed[key] = time + period, true
-  return level, resetAt
+
+  -- The hint is the place of the oldest live entry.
+  function logs.read(state, meter, amount)
+    local value, stop, period, level, p = state.value, state.stop, meter.period, state.total, state.first
+    local time, count
+    if state[1] <= now or state.count == 0 or state.time + period <= now then return 0, now, 0, stop + 1 end
+    repeat
+      if p < stop then time, count = read(ENTRY, value, p) else time, count = state.time, state.count end
+      if time + period > now then break end
+      level, p = level - count, p + SIZE
+    until false
+    if level < count then level = count end -- Only a damaged total can be less.
+    local resetAt, excess, q = time + period, level + amount - meter.size, p
+    if excess <= 0 then return level, resetAt, 0, p end
+    while excess > count and q < stop do
+      excess, q = excess - count, q + SIZE
+      if q < stop then time, count = read(ENTRY, value, q) else time, count = state.time, state.count end
+    end
+    return level, resetAt, math.max(resetAt, time + period), p
+  end
+
+  function logs.charge(state, meter, amount, level, resetAt, p)
+    local period, time, slot = meter.period, state.time, ceil(meter.period / SLOTS)
+    state.first = p
+    if level == 0 then
+      state.time, state.count = now, amount
+    elseif time >= now
+        or (state.stop - p + 1 >= (EXACT_ENTRIES - 1) * SIZE and floor(time / slot) == floor(now / slot)) then
+      state.time, state.count = math.max(time, now), state.count + amount
+    else
+      state.value = sub(state.value, p, state.stop) .. pack(ENTRY, time, state.count)
+      state.first, state.stop, state.time, state.count = 1, #state.value, now, amount
+    end
+    state.total, state[1] = level + amount, state.time + period
+    return state.total, state.first > state.stop and state[1] or resetAt
+  end
+
+  function logs.keep(state, meter)
+    if state.time + meter.period <= state[1] then return false end
+    state[1] = state.time + meter.period
+    return true
+  end
+
+  function logs.close(state)
+    local newest = state.count > 0 and pack(ENTRY, state.time, state.count) or ''
+    return pack('<dd', state[1], state.total) .. sub(state.value, state.first, state.stop) .. newest
+  end
+
+  -- Returns the new state.
+  function logs.change(state, meter, action, amount, chargedAt)
+    if action == RESET then return logs.open(false) end
+    if now >= chargedAt + meter.period or state[1] <= now then return state end
+    local value = logs.close(state)
+    local place, time, count
+    for p = #value - SIZE + 1, FIRST, -SIZE do
+      local entryTime, entryCount = read(ENTRY, value, p)
+      if entryTime < chargedAt then break end
+      place, time, count = p, entryTime, entryCount
+    end
+    if not place then return state end
+    local back = math.min(amount, count, state.total)
+    return logs.open(pack('<dd', state[1], state.total - back) .. sub(value, FIRST, place - 1)
+      .. (count > back and pack(ENTRY, time, count - back) or '') .. sub(value, place + SIZE)) or state
+  end
+
+  return logs
 end
 
-local function refundLog(key, meter, amount, chargedAt)
-  if now >= chargedAt + meter.period then return end
-  local value = values[key]
-  local _, expiry, total = read(LOG_HEAD, value)
-  local place, time, count
-  for p = #value - ENTRY_SIZE + 1, LOG_FIRST, -ENTRY_SIZE do
-    local entryTime, entryCount = read(LOG_ENTRY, value, p)
-    if entryTime < chargedAt then break end
-    place, time, count = p, entryTime, entryCount
+local meters, logs = {}, nil
+for m = 1, meterCount do
+  local kind, id, size, refill, period
+  kind, id, size, refill, period, cursor = read('<Biddd', input, cursor)
+  local meter = { way = counters, kind = kind, id = id, size = size, refill = refill, period = period, from = 0, to = 0 }
+  if kind == SLIDING_WINDOW then
+    logs = logs or makeLogs()
+    meter.way = logs
+  elseif kind == QUOTA then
+    local a, b, c, d
+    a, b, c, d, cursor = read('<dddd', input, cursor)
+    if now < a or now >= d then
+      return pack('<dB', now, WRONG_PERIODS)
+    elseif now < b then
+      meter.from, meter.to = a, b
+    elseif now < c then
+      meter.from, meter.to = b, c
+    else
+      meter.from, meter.to = c, d
+    end
   end
-  if place and expiry > now then
-    local back = math.min(amount, count, total)
-    local rest = count > back and pack(LOG_ENTRY, time, count - back) or ''
-    storeLog(key, expiry, total - back, sub(value, LOG_FIRST, place - 1) .. rest .. sub(value, place + ENTRY_SIZE))
-  end
+  meters[m] = meter
 end
 
--- Slower numbers than those of the last charge need the usage for longer.
-local function keep(key, meter, resetAt)
-  if meter.kind == SLIDING_WINDOW then
-    local value = values[key]
-    local _, expiry, total = read(LOG_HEAD, value)
-    local needed = read(LOG_ENTRY, value, #value - ENTRY_SIZE + 1) + meter.period
-    if needed > expiry then storeLog(key, needed, total, sub(value, LOG_FIRST)) end
-  else
-    local p, expiry, time, used = findCounter(key, meter.id)
-    if resetAt > expiry then storeCounter(key, p, meter.id, resetAt, time, used) end
-  end
-end
+-- By key: the stored value, which gives way to its state; the latest expiry that was in it; its grid's shift; and, if it must be
+-- written, its way of storing. They begin as copies so that they are of full size.
+local states = redis.call('MGET', unpack(KEYS))
+local expiries, shifts, changed = { unpack(states) }, { unpack(states) }, { unpack(states) }
+local status, output = OK, { unpack(states) }
 
--- Applies what depends on no other operation.
-local function change(action, key, meter, amount)
-  local isLog = meter.kind == SLIDING_WINDOW
-  if action == REFUND then
-    local chargedAt, chargedUntil
-    chargedAt, chargedUntil, cursor = read('<I6I6', input, cursor)
-    if isLog then refundLog(key, meter, amount, chargedAt) else refundCounter(key, meter, amount, chargedUntil) end
-  elseif action == WRITE_BACK then
-    local periodEnd, mark, number
-    periodEnd, mark, number, cursor = read('<I6I5d', input, cursor)
-    writeBack(key, meter, amount, periodEnd, mark, number)
-  elseif action == RESET and isLog then
-    storeLog(key, 0, 0, '')
-  else
-    storeCounter(key, findCounter(key, meter.id), meter.id, 0, 0, 0)
-  end
-end
-
-local output, written = { false }, 1
-local pending, count, admitted, shadowAdmitted = {}, 0, true, true
-local inputLength = #input
+-- An operation waits in `held` until the last one of its decision has been read.
+local held, heldCount, admitted, shadowAdmitted = {}, 0, true, true
+local count, inputLength = 1, #input
 while cursor <= inputLength do
-  local action, isLast, key, m, amount
-  action, isLast, key, m, amount, cursor = read('<BBHHd', input, cursor)
-  local meter = meters[m]
-  if not expiries[key] then load(key, meter) end
-  if action >= REFUND then change(action, key, meter, amount) end
-
-  local level, resetAt, fitsAt, p, time
-  if meter.kind == SLIDING_WINDOW then
-    level, resetAt, fitsAt, p = readLog(key, meter, amount)
-  else
-    level, resetAt, fitsAt, p, time = readCounter(key, meter, amount)
+  local action, shift, isLast, key, m, amount
+  action, shift, isLast, key, m, amount, cursor = read('<BBBHHd', input, cursor)
+  local meter, state = meters[m], states[key]
+  local way = meter.way
+  if shift > 0 then -- Only the first operation on a key has it.
+    local stored = state
+    shifts[key] = shift * 31
+    state = way.open(stored)
+    changed[key], expiries[key] = false, stored and state and state[1] or 0
+    if not state then state, changed[key], status = way.open(false), way, REPLACED end
+    states[key] = state
   end
+  if action >= REFUND then
+    local chargedAt, chargedUntil, mark, number
+    chargedAt, chargedUntil, mark, number, cursor = read('<ddid', input, cursor)
+    if way == logs then
+      state = logs.change(state, meter, action, amount, chargedAt)
+    else
+      changeCounter(state, meter, action, amount, chargedUntil, mark, number)
+    end
+    states[key], changed[key] = state, way
+  end
+
+  local level, resetAt, fitsAt, place, time = way.read(state, meter, amount)
   if fitsAt ~= 0 then
     if action == ENFORCE then admitted = false elseif action == SHADOW then shadowAdmitted = false end
   end
-
-  -- The operations of a decision wait here until its last one is read.
   count = count + 1
-  local o = pending[count]
-  if o then
-    o[1], o[2], o[3], o[4], o[5], o[6], o[7], o[8], o[9] = action, key, meter, amount, level, resetAt, fitsAt, p, time
+
+  if isLast == 0 then
+    local h = heldCount
+    held[h + 1], held[h + 2], held[h + 3], held[h + 4], held[h + 5] = action, key, meter, amount, level
+    held[h + 6], held[h + 7], held[h + 8], held[h + 9] = resetAt, fitsAt, place, time or 0
+    heldCount, output[count] = h + 9, false
   else
-    pending[count] = { action, key, meter, amount, level, resetAt, fitsAt, p, time }
-  end
-
-  if isLast == 1 then
-    for i = 1, count do
-      o = pending[i]
-      action, key, meter, level, resetAt = o[1], o[2], o[3], o[5], o[6]
-      if admitted and (action == ENFORCE or (action == SHADOW and shadowAdmitted)) then
-        local charge = meter.kind == SLIDING_WINDOW and chargeLog or chargeCounter
-        level, resetAt = charge(key, meter, o[4], level, resetAt, o[8], o[9])
-      elseif action <= SHADOW and level > 0 then
-        keep(key, meter, resetAt)
-      end
-      written = written + 1
-      output[written] = pack('<dI6I6', level, resetAt, o[7])
+    -- First to last, so that new counters are stored in the order of their limits.
+    local h = heldCount
+    if h > 0 then
+      held[h + 1], held[h + 2], held[h + 3], held[h + 4], held[h + 5] = action, key, meter, amount, level
+      held[h + 6], held[h + 7], held[h + 8], held[h + 9] = resetAt, fitsAt, place, time or 0
     end
-    count, admitted, shadowAdmitted = 0, true, true
+    for i = 0, h, 9 do
+      if h > 0 then
+        action, key, meter, amount, level = held[i + 1], held[i + 2], held[i + 3], held[i + 4], held[i + 5]
+        resetAt, fitsAt, place, time = held[i + 6], held[i + 7], held[i + 8], held[i + 9]
+        way, state = meter.way, states[key]
+      end
+      if admitted and (action == ENFORCE or (action == SHADOW and shadowAdmitted)) then
+        level, resetAt = way.charge(state, meter, amount, level, resetAt, place, time)
+        changed[key] = way
+      elseif action <= SHADOW and level > 0 and way.keep(state, meter, resetAt, place) then
+        changed[key] = way
+      end
+      output[count - (h - i) / 9] = pack('<ddd', level, resetAt, fitsAt)
+    end
+    heldCount, admitted, shadowAdmitted = 0, true, true
   end
 end
 
+-- Setting an expiry costs as much as the write. So a key expires on a grid of 8 s, and a write that stays within its
+-- step keeps the expiry. Each key's grid is shifted, so that keys do not all expire at once.
+local call = redis.call
 for key = 1, #KEYS do
-  if changed[key] then
-    local life = expiries[key] - now
-    if life < 0 then life = 0 end
-    redis.call('SET', KEYS[key], values[key], 'PX', format('%d', life + GRACE + keepLonger))
+  local way = changed[key]
+  if way then
+    local name, state, given, shift = KEYS[key], states[key], expiries[key], shifts[key]
+    local expiry = state[1] > now and state[1] or now
+    if given > now and expiry <= given + (shift - given) % 8000 then
+      call('SET', name, way.close(state), 'KEEPTTL')
+    else
+      local life = expiry + (shift - expiry) % 8000 - now + GRACE + keepLonger
+      call('SET', name, way.close(state), 'PX', string.format('%d', life))
+    end
   end
 end
-output[1] = pack('<I6B', now, status)
-return table.concat(output)
+output[1] = pack('<dB', now, status)
+return table.concat(output, '', 1, count)

@@ -70,7 +70,7 @@ class RedisStoreTest {
     @Test
     void everyKeyExpiresAfterItsUsageAndHidesItsCaller() {
         RateLimiter limiter = limiter(builder().keyPrefix("shop"));
-        await().until(() -> redis.admin().dbsize() == 0);
+        redis.admin().flushall();
 
         limiter.tryAcquire(
                 Policy.of("p", Limit.builder("b", "1/15s").burst(3).build(), Limit.of("log", "5/h")), ann, 3);
@@ -78,8 +78,8 @@ class RedisStoreTest {
         List<String> keys = redis.admin().keys("*");
         assertThat(keys).hasSize(2).allMatch(key -> key.matches("shop:1:\\{[\\w-]{3}}[\\w-]{16}"));
         List<Long> lives = keys.stream().map(redis.admin()::pttl).sorted().toList();
-        assertThat(lives.get(0)).isBetween(40_000L, 46_000L);
-        assertThat(lives.get(1)).isBetween(3_595_000L, 3_601_000L);
+        assertThat(lives.get(0)).isBetween(40_000L, 54_000L);
+        assertThat(lives.get(1)).isBetween(3_595_000L, 3_609_000L);
     }
 
     @Test
@@ -99,6 +99,18 @@ class RedisStoreTest {
 
         assertThat(redis.admin().keys("*").stream().map(redis.admin()::ttl))
                 .anyMatch(seconds -> seconds > 299 * 86_400L);
+    }
+
+    @Test
+    void aKeysExpiryKeepsAheadOfUsageThatGrows() {
+        RateLimiter limiter = limiter(builder());
+        redis.admin().flushall();
+        Policy policy = Policy.of("p", Limit.builder("b", "1/700ms").burst(100).build());
+
+        for (int i = 0; i < 100; i++) {
+            long resetAt = limiter.tryAcquire(policy, ann).usage("b").resetAt().orElseThrow().toEpochMilli();
+            assertThat(redis.admin().pexpiretime(redis.admin().randomkey()) - resetAt).isBetween(900L, 10_000L);
+        }
     }
 
     @Test

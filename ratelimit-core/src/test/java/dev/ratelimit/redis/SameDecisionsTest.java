@@ -59,7 +59,8 @@ class SameDecisionsTest {
                 clock);
     }
 
-    private Map<Outcome, Integer> play(Store redis, boolean numbersChange, Function<Decision, Object> view) {
+    /** In an unsteady history the numbers change and the clock steps back, either of which a remembered refusal may miss. */
+    private Map<Outcome, Integer> play(Store redis, boolean unsteady, Function<Decision, Object> view) {
         List<RateLimiter> limiters =
                 List.of(new RateLimiter(new MemoryStore(clock, MemoryStore.DEFAULT_MAX_BYTES)), new RateLimiter(redis));
         Map<Outcome, Integer> seen = new EnumMap<>(Outcome.class);
@@ -76,16 +77,16 @@ class SameDecisionsTest {
 
             for (int step = 0; step < STEPS; step++) {
                 // Both stores keep ended usage for a second, so they agree while the clock is no further back.
-                long move = random.nextInt(20) == 0
+                long move = unsteady && random.nextInt(20) == 0
                         ? -random.nextLong(1000 - behind)
                         : random.nextInt(3) * random.nextLong(pace);
                 behind = Math.max(0, behind - move);
                 clock.advance(move);
-                if (numbersChange && random.nextInt(100) == 0) {
+                if (unsteady && random.nextInt(100) == 0) {
                     policy = policy(policy.name(), algorithms, large, random);
                 }
                 Policy current = policy;
-                Caller caller = caller(random, large, numbersChange);
+                Caller caller = caller(random, large, unsteady);
                 int what = random.nextInt(100);
                 if (what < 1 && !large) {
                     limiters.forEach(limiter -> limiter.reset(current, caller));
@@ -101,7 +102,7 @@ class SameDecisionsTest {
                     long cost = random.nextInt(4) == 0 ? 1 + random.nextInt(6) : 1;
                     List<Claim> claims = current.limits().stream()
                             .map(limit -> {
-                                Caller who = random.nextInt(5) == 0 ? caller(random, large, numbersChange) : caller;
+                                Caller who = random.nextInt(5) == 0 ? caller(random, large, unsteady) : caller;
                                 return what > 92
                                         ? Claim.free(current, limit, who)
                                         : Claim.of(current, limit, who, cost);

@@ -102,7 +102,7 @@ class StoredFormatTest {
             clock.advance(25);
             limiter.tryAcquire(busy, ACME, 10);
         }
-        assertThat(stored().values()).singleElement().asString().hasSizeLessThan(2 * (13 + 11 * 250));
+        assertThat(stored().values()).singleElement().asString().hasSizeLessThan(2 * (16 + 11 * 250));
         raw.flushall();
 
         for (int i = 0; i < 10; i++) {
@@ -110,7 +110,7 @@ class StoredFormatTest {
             limiter.tryAcquire(
                     Policy.of("renamed", Limit.builder("l" + i, "1/s").burst(1).build()), ACME);
         }
-        assertThat(stored().values()).singleElement().asString().hasSize(2 * 26);
+        assertThat(stored().values()).singleElement().asString().hasSize(2 * 28);
     }
 
     @ParameterizedTest
@@ -121,7 +121,7 @@ class StoredFormatTest {
             raw.del(key);
             switch (kind) {
                 case "list" -> raw.lpush(key, key);
-                case "text" -> raw.set(key, "exactly twenty-six letters".getBytes(US_ASCII));
+                case "text" -> raw.set(key, "exactly twenty-eight letters".getBytes(US_ASCII));
                 default -> raw.set(key, new byte[kind.equals("huge") ? 5_000_001 : 0]);
             }
         }
