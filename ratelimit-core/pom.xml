@@ -127,5 +127,30 @@
         </plugins>
       </build>
     </profile>
+    <profile>
+      <id>mutation</id>
+      <build>
+        <plugins>
+          <plugin>
+            <groupId>org.pitest</groupId>
+            <artifactId>pitest-maven</artifactId>
+            <version>1.30.2</version>
+            <dependencies>
+              <dependency>
+                <groupId>org.pitest</groupId>
+                <artifactId>pitest-junit5-plugin</artifactId>
+                <version>1.2.3</version>
+              </dependency>
+            </dependencies>
+            <configuration>
+              <threads>2</threads>
+              <outputFormats>CSV,HTML</outputFormats>
+              <!-- A mutant that hangs is killed with its JVM, which would leave these tests' servers running. -->
+              <excludedTestClasses>*FaultsUnderLoadTest,*Soak,*ContainerCheck*,*ClusterContractTest,*DeploymentsTest,*ArchitectureTest,*SmallHeapTest</excludedTestClasses>
+            </configuration>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
   </profiles>
 </project>

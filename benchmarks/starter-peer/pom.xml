@@ -36,8 +36,12 @@
       <artifactId>spring-boot-starter-web</artifactId>
     </dependency>
     <dependency>
-      <groupId>io.lettuce</groupId>
-      <artifactId>lettuce-core</artifactId>
+      <groupId>org.springframework.boot</groupId>
+      <artifactId>spring-boot-starter-validation</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>redis.clients</groupId>
+      <artifactId>jedis</artifactId>
     </dependency>
     <dependency>
       <groupId>com.giffing.bucket4j.spring.boot.starter</groupId>
@@ -46,8 +50,8 @@
     </dependency>
     <dependency>
       <groupId>com.bucket4j</groupId>
-      <artifactId>bucket4j_jdk17-lettuce</artifactId>
-      <version>8.14.0</version>
+      <artifactId>bucket4j-redis</artifactId>
+      <version>8.10.1</version>
     </dependency>
     <dependency>
       <groupId>org.jspecify</groupId>

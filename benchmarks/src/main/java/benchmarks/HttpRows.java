@@ -61,7 +61,7 @@ final class HttpRows {
                         "rate-limits[0].bandwidths[0].unit=seconds")
                 .collect(joining(
                         " bucket4j.filters[0].",
-                        "bucket4j.enabled=true bucket4j.cache-to-use=redis-lettuce bucket4j.filters[0].",
+                        "bucket4j.enabled=true bucket4j.cache-to-use=redis-jedis bucket4j.filters[0].",
                         ""));
         row.add(BY_PATH, load(ours, "/path"))
                 .add(BY_ANNOTATION, load(ours, "/annotation"))
@@ -127,8 +127,11 @@ final class HttpRows {
 
     private int start(List<String> program, String properties) {
         int port = RedisProcess.freePort();
-        List<String> command = new ArrayList<>(
-                List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString(), "-Xms1g", "-Xmx1g", "-XX:+AlwaysPreTouch"));
+        List<String> command = new ArrayList<>(List.of(
+                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                "-Xms1g",
+                "-Xmx1g",
+                "-XX:+AlwaysPreTouch"));
         command.addAll(program);
         String common =
                 " server.address=127.0.0.1 server.tomcat.max-keep-alive-requests=-1 spring.main.banner-mode=off logging.level.root=error server.port=";
@@ -156,12 +159,13 @@ final class HttpRows {
         return duration -> wrk(port, path, duration, Server.ACCOUNT + ": account-%d", 10_000);
     }
 
+    /** A warm-up has few connections, since 64 busy threads would starve the JIT compiler. */
     private static Sample wrk(int port, String path, Duration duration, String header, int callers) {
         try {
             Process wrk = new ProcessBuilder(
                             "wrk",
                             "-t1",
-                            "-c64",
+                            duration.compareTo(TURN) > 0 ? "-c4" : "-c64",
                             "--timeout",
                             "20s",
                             "-d" + duration.toSeconds(),

@@ -15,6 +15,8 @@ import java.util.function.Predicate;
 import java.util.function.ToDoubleFunction;
 import java.util.regex.Pattern;
 import java.util.stream.DoubleStream;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** Contenders that do the same work in turns, warmed up and repeated. */
 final class Row {
@@ -55,7 +57,7 @@ final class Row {
     }
 
     Row run(Duration warmUp, Duration turn, Predicate<Sample> admittedRightly) {
-        contenders.values().forEach(contender -> contender.take(warmUp));
+        contenders.values().forEach(contender -> Stream.of(warmUp, turn, turn).forEach(contender::take));
         List<String> order = new ArrayList<>(contenders.keySet());
         order.forEach(name -> samples.put(name, new ArrayList<>()));
         for (int round = 0; round < rounds; round++) {
@@ -79,7 +81,7 @@ final class Row {
         return median(samples(name).stream().mapToDouble(figure));
     }
 
-    /** Prints our figure over the best among the others, each a median. */
+    /** Prints our figure over that of the best among the others: the median of the rounds' ratios, so drift cancels. */
     void compare(
             String label,
             String ours,
@@ -91,13 +93,10 @@ final class Row {
                 .filter(others)
                 .max(moreIsBetter ? byFigure : byFigure.reversed())
                 .orElseThrow();
-        System.out.printf(
-                Locale.ROOT,
-                "- %s, %s over %s: **%.2f**%n",
-                label,
-                ours,
-                best,
-                median(ours, figure) / median(best, figure));
+        double ratio = median(IntStream.range(0, rounds)
+                .mapToDouble(i -> figure.applyAsDouble(samples(ours).get(i))
+                        / figure.applyAsDouble(samples(best).get(i))));
+        System.out.printf(Locale.ROOT, "- %s, %s over %s: **%.2f**%n", label, ours, best, ratio);
     }
 
     private void print() {

@@ -1,6 +1,5 @@
 package benchmarks.peer;
 
-import io.lettuce.core.RedisClient;
 import jakarta.servlet.http.HttpServletResponse;
 import org.springframework.boot.SpringApplication;
 import org.springframework.boot.autoconfigure.SpringBootApplication;
@@ -8,6 +7,8 @@ import org.springframework.context.annotation.Bean;
 import org.springframework.core.env.Environment;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.RestController;
+import redis.clients.jedis.JedisPool;
+import redis.clients.jedis.JedisPoolConfig;
 
 /** The benchmark's one route, behind bucket4j-spring-boot-starter. */
 @SpringBootApplication
@@ -18,9 +19,13 @@ public class StarterPeer {
         SpringApplication.run(StarterPeer.class, arguments);
     }
 
+    /** Its servlet filter reaches Redis only through Jedis. The pool has a connection for each client. */
     @Bean
-    RedisClient redisClient(Environment environment) {
-        return RedisClient.create(environment.getRequiredProperty("redis"));
+    JedisPool jedisPool(Environment environment) {
+        JedisPoolConfig pool = new JedisPoolConfig();
+        pool.setMaxTotal(64);
+        pool.setMaxIdle(64);
+        return new JedisPool(pool, environment.getRequiredProperty("redis"));
     }
 
     @GetMapping("/path")

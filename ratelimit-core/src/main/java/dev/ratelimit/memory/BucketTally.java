@@ -73,8 +73,13 @@ final class BucketTally extends Tally {
 
     private Reading keep(Meter meter, BucketState bucket, long time, long now) {
         Reading reading = reading(meter, bucket, time, now, 0);
-        numbers = meter;
-        state = bucket;
+        if (numbers != null && state != null && sameNumbers(numbers, meter)) {
+            // In place: a reference from a long-lived object to a new one is work for the garbage collector.
+            state.copyStateFrom(bucket);
+        } else {
+            numbers = meter;
+            state = bucket;
+        }
         at = time;
         expiry = reading.resetAt();
         return reading;

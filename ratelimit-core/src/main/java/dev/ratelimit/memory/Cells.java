@@ -74,7 +74,8 @@ final class Cells {
 
     @Nullable
     Cell find(Digest key) {
-        // In this order: a clock that steps back can revive an expired cell in the reserve, which must not hide a new one.
+        // In this order: a clock that steps back can revive an expired cell in the reserve, which must not hide a new
+        // one.
         Cell cell = evictable.getIfPresent(key);
         return cell != null ? cell : reserved.getIfPresent(key);
     }

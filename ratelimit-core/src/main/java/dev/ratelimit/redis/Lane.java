@@ -1,6 +1,7 @@
 package dev.ratelimit.redis;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.lettuce.core.RedisCommandExecutionException;
 import io.lettuce.core.api.StatefulRedisConnection;
@@ -56,6 +57,7 @@ final class Lane {
     /** Completes when the lane stops working. */
     final CompletableFuture<Failure> ended = new CompletableFuture<>();
 
+    private final CompletableFuture<@Nullable Void> disconnected = new CompletableFuture<>();
     private final StatefulRedisConnection<byte[], byte[]> connection;
     private final Address address;
     private final Connector connector;
@@ -116,6 +118,7 @@ final class Lane {
             LockSupport.parkNanos(MILLISECONDS.toNanos(1));
         }
         execute(() -> end(Failure.away("the store is closed")));
+        disconnected.copy().completeOnTimeout(null, 1, SECONDS).join();
     }
 
     private void execute(Runnable task) {
@@ -275,7 +278,7 @@ final class Lane {
             List<ScriptCall> unanswered = List.copyOf(inFlight);
             inFlight.clear();
             unanswered.forEach(call -> call.answerAll(Answer.Failed.IN_DOUBT));
-            connection.closeAsync();
+            connection.closeAsync().whenComplete((closed, error) -> disconnected.complete(null));
         }
         failQueued();
     }

@@ -163,9 +163,15 @@ final class ScriptCall {
         Reading receipt = operation.receipt();
         if (writeBack != null) {
             int mark = writeBack.node() ^ (int) operation.meter().identity().low();
-            input.putDouble(0).putDouble((double) writeBack.periodEnd()).putInt(mark).putDouble((double) writeBack.number());
+            input.putDouble(0)
+                    .putDouble((double) writeBack.periodEnd())
+                    .putInt(mark)
+                    .putDouble((double) writeBack.number());
         } else if (receipt != null) {
-            input.putDouble((double) receipt.time()).putDouble((double) receipt.resetAt()).putInt(0).putDouble(0);
+            input.putDouble((double) receipt.time())
+                    .putDouble((double) receipt.resetAt())
+                    .putInt(0)
+                    .putDouble(0);
         } else if (operation.action() == Action.RESET) {
             input.putDouble(0).putDouble(0).putInt(0).putDouble(0);
         }

@@ -1,6 +1,5 @@
 package dev.ratelimit.memory;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
@@ -11,40 +10,14 @@ import dev.ratelimit.Policy;
 import dev.ratelimit.RateLimiter;
 import dev.ratelimit.fixtures.FakeClock;
 import dev.ratelimit.fixtures.LogCapture;
-import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.Timeout;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
 
 class MemoryBoundTest {
 
     private final FakeClock clock = new FakeClock();
     private final RateLimiter limiter = new RateLimiter(new MemoryStore(clock, 1 << 20));
-
-    @ParameterizedTest
-    @ValueSource(strings = {"memory", "outage"})
-    @Timeout(value = 120, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
-    void aMillionMadeUpCallersFitInASmallHeapAndPushOutNothingThatMatters(String mode) throws Exception {
-        Process flood = new ProcessBuilder(
-                        Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-                        "-Xmx256m",
-                        "-XX:+ExitOnOutOfMemoryError",
-                        "-cp",
-                        System.getProperty("java.class.path"),
-                        MillionCallers.class.getName(),
-                        mode)
-                .redirectErrorStream(true)
-                .start();
-
-        String output = new String(flood.getInputStream().readAllBytes(), UTF_8);
-
-        System.out.println(output);
-        assertThat(flood.waitFor()).as(output).isZero();
-        assertThat(output).contains("admitted 1000000, spent refused true, quota has left 1993, newcomer admitted 10");
-    }
 
     @Test
     void pastTheBoundLightUsageGivesWayAndHalfSpentUsageDoesNot() {

@@ -4,7 +4,6 @@ import static java.util.stream.Collectors.counting;
 import static java.util.stream.Collectors.groupingBy;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
-import static org.awaitility.Awaitility.await;
 
 import dev.ratelimit.Algorithm;
 import dev.ratelimit.Allowance;
@@ -108,8 +107,13 @@ class RedisStoreTest {
         Policy policy = Policy.of("p", Limit.builder("b", "1/700ms").burst(100).build());
 
         for (int i = 0; i < 100; i++) {
-            long resetAt = limiter.tryAcquire(policy, ann).usage("b").resetAt().orElseThrow().toEpochMilli();
-            assertThat(redis.admin().pexpiretime(redis.admin().randomkey()) - resetAt).isBetween(900L, 10_000L);
+            long resetAt = limiter.tryAcquire(policy, ann)
+                    .usage("b")
+                    .resetAt()
+                    .orElseThrow()
+                    .toEpochMilli();
+            assertThat(redis.admin().pexpiretime(redis.admin().randomkey()) - resetAt)
+                    .isBetween(900L, 10_000L);
         }
     }
 

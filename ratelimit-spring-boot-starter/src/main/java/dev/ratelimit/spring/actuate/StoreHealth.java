@@ -6,6 +6,7 @@ import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Proxy;
 import java.util.Locale;
 import java.util.Map;
+import java.util.function.Supplier;
 import org.springframework.beans.factory.FactoryBean;
 import org.springframework.util.ClassUtils;
 
@@ -22,10 +23,12 @@ public final class StoreHealth implements FactoryBean<Object> {
     /** Boot 3's indicator. */
     public static final String BOOT_3 = "org.springframework.boot.actuate.health.HealthIndicator";
 
-    private final Store store;
+    /** Spring makes a factory bean early, to ask for its type, when the store may not exist yet. */
+    private final Supplier<Store> store;
+
     private final Class<?> indicator;
 
-    public StoreHealth(Store store, String indicatorType) {
+    public StoreHealth(Supplier<Store> store, String indicatorType) {
         this.store = store;
         this.indicator = ClassUtils.resolveClassName(indicatorType, StoreHealth.class.getClassLoader());
     }
@@ -49,7 +52,7 @@ public final class StoreHealth implements FactoryBean<Object> {
     }
 
     private Object health(Class<?> health) throws ReflectiveOperationException {
-        StoreStatus status = store.status();
+        StoreStatus status = store.get().status();
         boolean up = status.state() == StoreStatus.State.AVAILABLE;
         Map<String, String> details = up
                 ? Map.of()

@@ -3,6 +3,7 @@ package dev.ratelimit.spring.autoconfigure;
 import dev.ratelimit.spring.actuate.RateLimitMetrics;
 import dev.ratelimit.spring.actuate.StoreHealth;
 import dev.ratelimit.store.Store;
+import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnBooleanProperty;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.context.annotation.Bean;
@@ -28,14 +29,14 @@ final class MonitoringConfiguration {
 
         @Bean("ratelimitHealthIndicator")
         @ConditionalOnClass(name = StoreHealth.BOOT_4)
-        StoreHealth boot4Health(Store store) {
-            return new StoreHealth(store, StoreHealth.BOOT_4);
+        StoreHealth boot4Health(ObjectProvider<Store> store) {
+            return new StoreHealth(store::getObject, StoreHealth.BOOT_4);
         }
 
         @Bean("ratelimitHealthContributor")
         @ConditionalOnClass(name = StoreHealth.BOOT_3)
-        StoreHealth boot3Health(Store store) {
-            return new StoreHealth(store, StoreHealth.BOOT_3);
+        StoreHealth boot3Health(ObjectProvider<Store> store) {
+            return new StoreHealth(store::getObject, StoreHealth.BOOT_3);
         }
     }
 }

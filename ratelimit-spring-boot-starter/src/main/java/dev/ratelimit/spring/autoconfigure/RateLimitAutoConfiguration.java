@@ -27,12 +27,13 @@ import org.springframework.boot.autoconfigure.condition.ConditionalOnNotWebAppli
 import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
 import org.springframework.context.ApplicationEventPublisher;
 import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
 import org.springframework.context.annotation.Import;
 import org.springframework.core.env.Environment;
 
 /** The store, the limiter and the policies, which any application can use; and, by import, the rest. */
 @AutoConfiguration
-@Import({ServletConfiguration.class, MonitoringConfiguration.class})
+@Import(MonitoringConfiguration.class)
 public final class RateLimitAutoConfiguration {
 
     private static final Log LOG = LogFactory.getLog(RateLimitAutoConfiguration.class);
@@ -116,4 +117,11 @@ public final class RateLimitAutoConfiguration {
             }
         };
     }
+
+    /** The conditions stand here, since merely reading the imported class needs the Servlet API. */
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
+    @ConditionalOnClass(name = "org.springframework.web.servlet.DispatcherServlet")
+    @Import(ServletConfiguration.class)
+    static final class WithSpringMvc {}
 }

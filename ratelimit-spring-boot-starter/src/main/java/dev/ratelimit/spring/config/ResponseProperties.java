@@ -10,8 +10,8 @@ import org.jspecify.annotations.Nullable;
  * @param retryAfter Whether a refusal has a Retry-After header. By default true.
  * @param requestId Whether every response gets a unique X-Request-ID header. By default false.
  * @param body The body of a refusal. By default the application's RefusalWriter bean, or else problem.
- * @param title A problem's title. By default "Too Many Requests".
- * @param message The sentence for people. By default "Too many requests. Retry after {wait}."
+ * @param title A problem's title. By default Too Many Requests.
+ * @param message The sentence for people. {wait} becomes the wait, such as 2 seconds.
  * @param code The error code for programs. By default rate_limited in an envelope, and temporarily_unavailable for OAuth.
  * @param url A link to the documentation, which is a problem's type. By default none.
  */

@@ -51,7 +51,8 @@ public final class ClientAddresses {
                 && wrapper.getRequest() instanceof HttpServletRequest inner) {
             request = inner;
         }
-        byte[] peer = Addresses.parse(requireNonNullElse(request.getRemoteAddr(), ""));
+        byte[] peer = Addresses.parse(
+                requireNonNullElse(JettyPeers.handles(request) ? JettyPeers.of(request) : request.getRemoteAddr(), ""));
         if (peer == null || request.getHeader(FORWARDED_FOR) == null) {
             return new Client(peer, true);
         }

@@ -49,6 +49,40 @@ final class RequestPath {
             return container;
         }
 
+        /**
+         * Recognises the commonest matches without parsing the path: by literal segments, whole-segment variables and a
+         * final {@code /**}. False only means that the pattern must be asked.
+         */
+        private boolean plainlyMatches(String pattern) {
+            int at = 0;
+            for (int i = 0; plain && i < pattern.length(); i++) {
+                char c = pattern.charAt(i);
+                if (c == '/' && i + 3 == pattern.length() && pattern.endsWith("/**")) {
+                    return at == text.length() || text.charAt(at) == '/';
+                }
+                int close = c == '{' ? endOfVariable(pattern, i) : -1;
+                if (close > 0 && at < text.length() && text.charAt(at) != '/') {
+                    int slash = text.indexOf('/', at);
+                    at = slash < 0 ? text.length() : slash;
+                    i = close;
+                } else if (c == '{' || c == '*' || c == '?' || at == text.length() || text.charAt(at++) != c) {
+                    return false;
+                }
+            }
+            return plain && at == text.length();
+        }
+
+        /** The closing brace of a variable that is a whole segment and has no condition; or -1. */
+        private static int endOfVariable(String pattern, int open) {
+            int close = open + 1;
+            while (close < pattern.length() && Character.isJavaIdentifierPart(pattern.charAt(close))) {
+                close++;
+            }
+            boolean whole = pattern.charAt(open - 1) == '/'
+                    && (close + 1 == pattern.length() || pattern.startsWith("}/", close));
+            return whole ? close : -1;
+        }
+
         private boolean isTidy() {
             return plain && !text.contains("//") && !text.contains("/.") && !(text.length() > 1 && text.endsWith("/"));
         }
@@ -114,7 +148,7 @@ final class RequestPath {
     /** The first of the forms that a pattern matches. */
     static @Nullable Form matching(PathPattern pattern, List<Form> reading) {
         for (Form form : reading) {
-            if ((form.plain && form.text.equals(pattern.getPatternString())) || pattern.matches(form.container())) {
+            if (form.plainlyMatches(pattern.getPatternString()) || pattern.matches(form.container())) {
                 return form;
             }
         }

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.ratelimit.fixtures.Fuzz;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.springframework.http.server.PathContainer;
 import org.springframework.web.util.pattern.PathPattern;
@@ -13,7 +14,7 @@ import org.springframework.web.util.pattern.PathPatternParser;
 class PathIndexTest {
 
     private static final List<String> PATTERN_PARTS =
-            List.of("/a", "/b", "/A", "/*", "/{x}", "/a*", "/?", "/{y:[ab]+}", "/é", "/");
+            List.of("/a", "/b", "/A", "/*", "/{x}", "/a*", "/?", "/{y:[ab]+}", "/é", "/", "/{z}b", "/a{w}");
     private static final List<String> PATH_PARTS =
             List.of("/a", "/b", "/A", "/ab", "/", "/%61", "/a;k=v", "/%C3%A9", "/.", "/..", "/a%2Fb", "/;k", "/%2F");
 
@@ -25,7 +26,7 @@ class PathIndexTest {
             String text = Fuzz.text(random, PATTERN_PARTS, 3)
                     + List.of("", "", "/**", "/{*rest}").get(random.nextInt(4));
             String path = Fuzz.text(random, PATH_PARTS, 4);
-            if (text.indexOf("{x}") != text.lastIndexOf("{x}") || text.indexOf("{y") != text.lastIndexOf("{y")) {
+            if (Stream.of("{x", "{y", "{z", "{w").anyMatch(name -> text.indexOf(name) != text.lastIndexOf(name))) {
                 return;
             }
             PathPattern pattern = PathPatternParser.defaultInstance.parse(text);

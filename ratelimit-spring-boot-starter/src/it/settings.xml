@@ -1,0 +1,30 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<!-- The consumers have a repository of their own, and take what they can from the build's. -->
+<settings>
+  <profiles>
+    <profile>
+      <id>from-the-build</id>
+      <activation>
+        <activeByDefault>true</activeByDefault>
+      </activation>
+      <repositories>
+        <repository>
+          <id>from-the-build</id>
+          <url>@localRepositoryUrl@</url>
+          <releases>
+            <checksumPolicy>ignore</checksumPolicy>
+          </releases>
+        </repository>
+      </repositories>
+      <pluginRepositories>
+        <pluginRepository>
+          <id>from-the-build</id>
+          <url>@localRepositoryUrl@</url>
+          <releases>
+            <checksumPolicy>ignore</checksumPolicy>
+          </releases>
+        </pluginRepository>
+      </pluginRepositories>
+    </profile>
+  </profiles>
+</settings>
