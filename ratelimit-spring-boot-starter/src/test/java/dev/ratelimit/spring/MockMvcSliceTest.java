@@ -40,11 +40,6 @@ class MockMvcSliceTest {
     @RestController
     static class Comments {
 
-        @Bean
-        SecurityFilterChain open(HttpSecurity http) {
-            return http.csrf(csrf -> csrf.disable()).build();
-        }
-
         @RateLimited(rate = "1/min", key = "param:user")
         @PostMapping("/comments")
         String post(@RequestParam List<String> user) {
