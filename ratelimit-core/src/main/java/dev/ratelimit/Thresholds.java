@@ -1,6 +1,7 @@
 package dev.ratelimit;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
@@ -9,8 +10,8 @@ import dev.ratelimit.store.Digest;
 import dev.ratelimit.store.Operation;
 import dev.ratelimit.store.Reading;
 import dev.ratelimit.store.Store;
-import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 
 /**
  * Finds the thresholds to report. Watching for the request that crosses one would report it twice after a refund, and
@@ -18,6 +19,9 @@ import java.util.List;
  * store, which only one can win in a period.
  */
 final class Thresholds {
+
+    /** After a claim that takes this long, the other thresholds are left to the caller's next request. */
+    private static final long SLOW_NANOS = MILLISECONDS.toNanos(100);
 
     private final Store store;
 
@@ -40,13 +44,20 @@ final class Thresholds {
                 continue;
             }
             for (int percent : percents) {
-                if (usage.used().orElseThrow() * 100 >= usage.size().orElseThrow() * percent && claim(usage, percent)) {
-                    passed = new ArrayList<>(passed);
-                    passed.add(new PassedThreshold(percent, usage));
+                if (usage.used().orElseThrow() * 100 < usage.size().orElseThrow() * percent) {
+                    break;
+                }
+                long start = System.nanoTime();
+                if (claim(usage, percent)) {
+                    passed = Stream.concat(passed.stream(), Stream.of(new PassedThreshold(percent, usage)))
+                            .toList();
+                }
+                if (System.nanoTime() - start > SLOW_NANOS) {
+                    return passed;
                 }
             }
         }
-        return List.copyOf(passed);
+        return passed;
     }
 
     private boolean claim(Usage usage, int percent) {

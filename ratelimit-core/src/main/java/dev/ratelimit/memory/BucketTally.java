@@ -18,6 +18,8 @@ import org.jspecify.annotations.Nullable;
  */
 final class BucketTally extends Tally {
 
+    static final int BYTES = 104;
+
     private static final long NANOS = 1_000_000;
 
     private record Shape(long size, long refill, long period) {}
@@ -68,7 +70,7 @@ final class BucketTally extends Tally {
 
     @Override
     int bytes() {
-        return 104;
+        return BYTES;
     }
 
     private Reading keep(Meter meter, BucketState bucket, long time, long now) {

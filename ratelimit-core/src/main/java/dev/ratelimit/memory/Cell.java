@@ -59,6 +59,10 @@ final class Cell {
         return tally == null ? seenExpiry : tally.expiry;
     }
 
+    static int mostBytes(Meter meter) {
+        return OVERHEAD_BYTES + Tally.mostBytes(meter);
+    }
+
     int bytes() {
         return OVERHEAD_BYTES + (tally == null ? 0 : tally.bytes());
     }

@@ -24,7 +24,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Half of the bound is a cache, which evicts what is least used. A flood of made-up callers must not push out the
  * counts that matter, so two reserves of a quarter each hold cells that are never evicted: quotas, and limits that are
- * at least half spent. A reserve is first come, first served; when it is full, newcomers stay in the cache. Reserved
+ * at least half spent. A reserve is first come, first served; when it is full, newcomers stay in the cache. A cell
+ * books the most that it can grow to, so it never loses its place by growing. Reserved
  * cells have a map of their own, since Caffeine walks past every entry of no weight at each eviction.
  *
  * <p>Cells change in place. Caffeine hears of a change only when the cell grows or moves, or when it would expire too
@@ -87,10 +88,10 @@ final class Cells {
         boolean enforced = operation.action() != Action.SHADOW;
         boolean isQuota = enforced && meter.kind() == Meter.Kind.QUOTA;
         boolean isSpent = enforced && (!reading.fits() || 2 * meter.requests(reading.level()) >= meter.size());
-        int bytes = cell.bytes();
+        int most = Cell.mostBytes(meter);
         boolean wasReserved = cell.reserve != null;
-        boolean promote = !wasReserved && (isQuota || isSpent) && hasRoom(isQuota, isSpent, bytes, reading.time());
-        if (!promote && bytes <= cell.filedBytes && cell.expiry() <= cell.filedUntil) {
+        boolean promote = !wasReserved && (isQuota || isSpent) && hasRoom(isQuota, isSpent, most, reading.time());
+        if (!promote && (wasReserved || cell.bytes() <= cell.filedBytes) && cell.expiry() <= cell.filedUntil) {
             return;
         }
         long until =
@@ -98,10 +99,13 @@ final class Cells {
         if (wasReserved || promote) {
             // Under the key's lock in the map, which an expiry also holds when it releases the reserve.
             Cell kept = reserved.asMap().compute(key, (same, filed) -> {
-                release(cell);
-                cell.filedBytes = bytes;
+                if (!isQuota && !isSpent) {
+                    release(cell);
+                } else if (cell.reserve == null) {
+                    cell.filedBytes = most;
+                    cell.reserve = isQuota && quotas.take(most) ? quotas : isSpent && spent.take(most) ? spent : null;
+                }
                 cell.filedUntil = until;
-                cell.reserve = isQuota && quotas.take(bytes) ? quotas : isSpent && spent.take(bytes) ? spent : null;
                 return cell.reserve == null ? null : cell;
             });
             if (kept != null) {
@@ -109,7 +113,7 @@ final class Cells {
                 return;
             }
         }
-        cell.filedBytes = bytes;
+        cell.filedBytes = cell.bytes();
         cell.filedUntil = until;
         evictable.put(key, cell);
     }

@@ -7,6 +7,8 @@ import dev.ratelimit.store.Reading;
 /** A fixed window or a quota: a count that ends all at once. */
 final class CountTally extends Tally {
 
+    static final int BYTES = 40;
+
     private long used;
 
     /** When a window opened, or when a quota was last charged. */
@@ -60,6 +62,6 @@ final class CountTally extends Tally {
 
     @Override
     int bytes() {
-        return 40;
+        return BYTES;
     }
 }

@@ -14,6 +14,7 @@ final class LogTally extends Tally {
     private static final int EXACT_ENTRIES = 128;
     private static final int SLOTS = 120;
     private static final int ADOPTED_ENTRIES = 16;
+    private static final int FIXED_BYTES = 56;
 
     /** Pairs of a time and a count, oldest first, from {@link #head} up to {@link #tail}. */
     private long[] log = new long[4];
@@ -66,12 +67,15 @@ final class LogTally extends Tally {
         }
     }
 
-    /** Only the count and the oldest time are known, so the requests are spread evenly from then on. */
+    /**
+     * Only the count and the oldest time are known. A full window stays full for as long as it might be. Otherwise the
+     * requests are spread evenly, so that an outage does not shut out a steady caller.
+     */
     @Override
     void adopt(Meter meter, double used, long time, long resetAt) {
         long count = (long) used;
         long oldest = Math.min(time, resetAt - meter.period());
-        long parts = Math.min(count - 1, ADOPTED_ENTRIES);
+        long parts = Math.min(count - 1, count < meter.size() ? ADOPTED_ENTRIES : 1);
         add(meter, oldest, 1);
         for (long part = 1; part <= parts; part++) {
             add(meter, oldest + (time - oldest) * part / parts, 1 + (count - 1) * part / parts - total);
@@ -85,7 +89,15 @@ final class LogTally extends Tally {
 
     @Override
     int bytes() {
-        return 56 + 8 * log.length;
+        return FIXED_BYTES + Long.BYTES * log.length;
+    }
+
+    static int mostBytes(long size) {
+        return FIXED_BYTES + Long.BYTES * capacityFor(2 * (int) Math.min(size, EXACT_ENTRIES + SLOTS + 1));
+    }
+
+    private static int capacityFor(int length) {
+        return 2 * (2 + length * 3 / 4);
     }
 
     private void add(Meter meter, long now, long amount) {
@@ -97,7 +109,7 @@ final class LogTally extends Tally {
         } else {
             if (tail == log.length) {
                 int length = tail - head;
-                log = Arrays.copyOfRange(log, head, head + 2 * (2 + length * 3 / 4));
+                log = Arrays.copyOfRange(log, head, head + capacityFor(length));
                 head = 0;
                 tail = length;
             }

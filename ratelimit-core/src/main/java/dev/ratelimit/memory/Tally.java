@@ -30,6 +30,15 @@ abstract sealed class Tally permits BucketTally, CountTally, LogTally {
     /** Starts from usage that was seen elsewhere at {@code time}, in requests. */
     abstract void adopt(Meter meter, double used, long time, long resetAt);
 
+    /** The most that a tally of this meter can come to take on the heap. */
+    static int mostBytes(Meter meter) {
+        return switch (meter.kind()) {
+            case BUCKET -> BucketTally.BYTES;
+            case FIXED_WINDOW, QUOTA -> CountTally.BYTES;
+            case SLIDING_WINDOW -> LogTally.mostBytes(meter.size());
+        };
+    }
+
     /** Roughly what the tally takes on the heap. */
     abstract int bytes();
 

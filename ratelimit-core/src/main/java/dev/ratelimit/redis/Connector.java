@@ -117,6 +117,10 @@ final class Connector implements AutoCloseable {
         return ticks.get() + TICKS_PER_TIMEOUT;
     }
 
+    long nanosUntil(long deadline) {
+        return (deadline - ticks.get()) * timeout.toNanos() / TICKS_PER_TIMEOUT;
+    }
+
     void watch(Runnable watcher) {
         onTick.add(watcher);
     }

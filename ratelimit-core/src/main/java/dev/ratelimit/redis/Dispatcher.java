@@ -26,13 +26,13 @@ final class Dispatcher {
     }
 
     boolean reaches(Digest caller) {
-        return router.lane(router.slot(caller)) != null;
+        return router.lane(router.slot(caller), 0) != null;
     }
 
     /** Sends operations of one slot, without waiting. */
     Request start(List<Operation> operations, @Nullable WriteBack writeBack, long deadline) {
         int slot = router.slot(operations.get(0).caller());
-        return submit(router.lane(slot), new Request(operations, writeBack, slot, deadline, false));
+        return submit(router.lane(slot, deadline), new Request(operations, writeBack, slot, deadline, false));
     }
 
     /** Waits for the readings, or for a failure that is final. */
@@ -51,7 +51,7 @@ final class Dispatcher {
             }
             request = answer instanceof Answer.Redirect redirect
                     ? submit(
-                            router.follow(redirect, request.slot),
+                            router.follow(redirect, request.slot, request.deadline),
                             new Request(
                                     request.operations,
                                     request.writeBack,

@@ -47,6 +47,7 @@ final class Lane {
     private static final int WORTHWHILE_OPERATIONS = 48;
 
     private static final int MAX_CALLS_FOR_MORE = 3;
+    private static final int MAX_CALLS = 1_024;
     private static final int MAX_QUEUED_OPERATIONS = 50_000;
 
     /** An idle connection is checked after this many ticks, so that a dead one is found without a user's request. */
@@ -63,6 +64,7 @@ final class Lane {
     private final Connector connector;
     private final Script script;
     private final EventLoop loop;
+    private final RareWarning tooSlow;
     private final Runnable sender = this::send;
     private final Runnable watcher = this::tick;
 
@@ -83,6 +85,8 @@ final class Lane {
         this.connector = connector;
         this.script = script;
         this.loop = connector.loop();
+        this.tooSlow = new RareWarning(
+                "Redis at " + address + " answers, but too slowly for some decisions, which are made as in an outage");
         this.heardAt = connector.tick();
     }
 
@@ -99,7 +103,7 @@ final class Lane {
         int queued = queuedOperations.addAndGet(size);
         if (queued > MAX_QUEUED_OPERATIONS) {
             queuedOperations.addAndGet(-size);
-            request.answer(Answer.Failed.NOT_RUN);
+            giveUp(request, Answer.Failed.NOT_RUN);
             return;
         }
         queue.add(request);
@@ -242,6 +246,11 @@ final class Lane {
             end(Failure.away("no reply within " + connector.timeout().toMillis() + " ms"));
         } else {
             expireLate(now);
+            // A slow reply must not use up the time of the requests that queue behind it.
+            Collection<ScriptCall> calls = inFlight.size() < MAX_CALLS ? nextBatch() : List.of();
+            if (!calls.isEmpty()) {
+                dispatch(calls);
+            }
         }
     }
 
@@ -249,17 +258,22 @@ final class Lane {
     private void expireLate(long now) {
         for (ScriptCall call : inFlight) {
             call.requests.stream()
-                    .filter(request -> request.deadline <= now)
-                    .forEach(request -> request.answer(Answer.Failed.IN_DOUBT));
+                    .filter(request -> request.deadline <= now && !request.answered())
+                    .forEach(request -> giveUp(request, Answer.Failed.IN_DOUBT));
         }
         for (Iterator<Request> queued = queue.iterator(); queued.hasNext(); ) {
             Request request = queued.next();
             if (request.deadline <= now) {
                 queued.remove();
                 queuedOperations.addAndGet(-request.operations.size());
-                request.answer(Answer.Failed.NOT_RUN);
+                giveUp(request, Answer.Failed.NOT_RUN);
             }
         }
+    }
+
+    private void giveUp(Request request, Answer answer) {
+        request.answer(answer);
+        tooSlow.occurred();
     }
 
     @SuppressWarnings("FutureReturnValueIgnored")

@@ -27,6 +27,9 @@ final class Ledger {
 
     private static final int CHUNK = 128;
 
+    /** A write-back that is being repeated holds back the usage that came after it. */
+    private static final int PASSES = 2;
+
     /**
      * What is owed to one caller's quota.
      *
@@ -67,9 +70,10 @@ final class Ledger {
      *
      * @param established whether the caller had usage before. Half of the room is kept for those, so that made-up
      *     callers cannot crowd them out
+     * @return false if there is no room
      */
-    void record(Operation operation, long amount, long periodEnd, boolean established) {
-        debts.compute(operation.identity(), (key, debt) -> {
+    boolean record(Operation operation, long amount, long periodEnd, boolean established) {
+        Debt recorded = debts.compute(operation.identity(), (key, debt) -> {
             if (debt != null && debt.periodEnd() >= periodEnd) {
                 return debt.periodEnd() > periodEnd
                         ? debt
@@ -85,11 +89,12 @@ final class Ledger {
             }
             return new Debt(operation.meter(), operation.caller(), periodEnd, amount, 0, null, false);
         });
+        return recorded != null;
     }
 
     /** Writes back what these operations' quotas are owed, so that they are decided on the whole count. */
     void settle(List<Operation> operations, long deadline) {
-        if (!debts.isEmpty()) {
+        for (int pass = 0; pass < PASSES && !debts.isEmpty(); pass++) {
             send(operations.stream().map(Operation::identity).toList(), deadline);
         }
     }
@@ -115,9 +120,9 @@ final class Ledger {
     }
 
     void close() {
-        // Twice: a write-back that is being repeated holds back the usage that came after it.
-        settleAll();
-        settleAll();
+        for (int pass = 0; pass < PASSES; pass++) {
+            settleAll();
+        }
         if (!debts.isEmpty()) {
             LOG.log(
                     Level.WARNING,

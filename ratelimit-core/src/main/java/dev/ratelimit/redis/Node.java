@@ -67,9 +67,10 @@ final class Node {
 
     /** The lane, or null while the server is away. A node that was only just named gets a timeout's time to connect. */
     @Nullable
-    Lane lane() {
+    Lane lane(long deadline) {
         if (!firstAttempt.isDone()) {
-            long left = createdAt + connector.timeout().toNanos() - System.nanoTime();
+            long left = Math.min(
+                    createdAt + connector.timeout().toNanos() - System.nanoTime(), connector.nanosUntil(deadline));
             if (left > 0) {
                 firstAttempt
                         .copy()
@@ -133,6 +134,7 @@ final class Node {
         firstAttempt.complete(Optional.empty());
         if (closed) {
             fresh.close();
+            return Failure.away("the store is closed");
         }
         return fresh.ended.join();
     }

@@ -7,6 +7,8 @@ import dev.ratelimit.store.Digest;
 import dev.ratelimit.store.StoreException;
 import dev.ratelimit.store.StoreStatus;
 import io.lettuce.core.cluster.SlotHash;
+import java.lang.System.Logger;
+import java.lang.System.Logger.Level;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashSet;
@@ -23,6 +25,7 @@ import org.jspecify.annotations.Nullable;
 /** Knows the node of each slot, and follows failovers and migrations. */
 final class Router implements AutoCloseable {
 
+    private static final Logger LOG = System.getLogger(RedisStore.class.getName());
     private static final long REFRESH_NANOS = SECONDS.toNanos(1);
     private static final long URGENT_REFRESH_NANOS = MILLISECONDS.toNanos(200);
     private static final int URGENT_REFRESHES_PER_INFORMANT = 10;
@@ -69,19 +72,19 @@ final class Router implements AutoCloseable {
 
     /** The lane for a slot, or null while its node is away. */
     @Nullable
-    Lane lane(int slot) {
+    Lane lane(int slot, long deadline) {
         Node node = bySlot.get(slot);
-        return node == null ? null : node.lane();
+        return node == null ? null : node.lane(deadline);
     }
 
     @Nullable
-    Lane follow(Answer.Redirect redirect, int slot) {
+    Lane follow(Answer.Redirect redirect, int slot, long deadline) {
         redirectedAt.put(redirect.to(), System.nanoTime());
         Node node = nodes.computeIfAbsent(redirect.to(), address -> started(node(address)));
         if (redirect.forGood()) {
             bySlot.set(slot, node);
         }
-        return node.lane();
+        return node.lane(deadline);
     }
 
     /** While primaries are known, it does not matter to requests that no informant answers. */
@@ -142,6 +145,7 @@ final class Router implements AutoCloseable {
         nodes.forEach((address, node) -> {
             boolean useful = redirectedAt.containsKey(address) && node.status().state() == StoreStatus.State.AVAILABLE;
             if (!wanted.contains(address) && !useful) {
+                LOG.log(Level.INFO, "Redis at " + address + " is no longer a primary. The primaries are " + wanted);
                 nodes.remove(address);
                 node.close();
             }

@@ -12,8 +12,6 @@ import io.lettuce.core.protocol.AsyncCommand;
 import io.lettuce.core.protocol.Command;
 import io.lettuce.core.protocol.CommandArgs;
 import io.lettuce.core.protocol.CommandType;
-import java.lang.System.Logger;
-import java.lang.System.Logger.Level;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
@@ -22,15 +20,14 @@ import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /** The requests that share one run of {@code decide.lua}: writes its input and reads its output. */
 final class ScriptCall {
 
-    private static final Logger LOG = System.getLogger(RedisStore.class.getName());
-    private static final long WARNING_INTERVAL_MILLIS = 60_000;
-    private static final AtomicLong lastWarning = new AtomicLong();
+    private static final RareWarning DAMAGE =
+            new RareWarning("A rate-limit key in Redis held a foreign or damaged value, so its count has started again."
+                    + " If another program writes under the key prefix, change the prefix");
 
     private static final int WRITE_BACK = 6;
     private static final int REPLACED = 1;
@@ -112,12 +109,8 @@ final class ScriptCall {
             }
             request.answer(new Answer.Readings(Arrays.asList(readings)));
         }
-        if (status == REPLACED && Math.abs(time - lastWarning.get()) > WARNING_INTERVAL_MILLIS) {
-            lastWarning.set(time);
-            LOG.log(
-                    Level.WARNING,
-                    "A rate-limit key in Redis held a foreign or damaged value, so its count has started again."
-                            + " If another program writes under the key prefix, change the prefix");
+        if (status == REPLACED) {
+            DAMAGE.occurred();
         }
     }
 

@@ -47,13 +47,6 @@ final class StandIn {
                                     countsLocally(operation) ? reading.fitsAt() : Reading.FITS,
                                     Reading.Source.STAND_IN));
         }
-        if (!inDoubt) {
-            recordQuotaUsage(operations, readings);
-        }
-        return readings;
-    }
-
-    private void recordQuotaUsage(List<Operation> operations, List<Reading> readings) {
         Verdict verdict = Verdict.of(operations, readings);
         for (int i = 0; i < operations.size(); i++) {
             Operation operation = operations.get(i);
@@ -62,12 +55,19 @@ final class StandIn {
             if (operation.meter().kind() != Meter.Kind.QUOTA) {
                 continue;
             }
-            if (receipt != null) {
+            if (receipt != null && !inDoubt && receipt.source() != Reading.Source.STAND_IN_ONLY) {
                 ledger.record(operation, -operation.amount(), receipt.resetAt(), true);
-            } else if (verdict.charges(operation.action())) {
-                ledger.record(operation, operation.amount(), reading.resetAt(), reading.level() > operation.amount());
+            } else if (verdict.charges(operation.action())
+                    && (inDoubt
+                            || !ledger.record(
+                                    operation,
+                                    operation.amount(),
+                                    reading.resetAt(),
+                                    reading.level() > operation.amount()))) {
+                readings.set(i, reading.with(reading.fitsAt(), Reading.Source.STAND_IN_ONLY));
             }
         }
+        return readings;
     }
 
     private static boolean blocks(Operation operation) {

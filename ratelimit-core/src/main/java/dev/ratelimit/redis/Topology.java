@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  * slot. Lettuce's own Sentinel and Cluster connections are not used: they depend on its reconnection, and hide which
  * node has failed.
  */
-final class Topology implements AutoCloseable {
+final class Topology {
 
     /** A primary's slots, both ends included. */
     record Range(int from, int to, Address primary) {}
@@ -89,12 +89,7 @@ final class Topology implements AutoCloseable {
 
     /** An informant that is cut off from the others would go on naming a failed primary. */
     synchronized void changeInformant() {
-        close();
         current = (current + 1) % Math.max(1, informants.size());
-    }
-
-    @Override
-    public synchronized void close() {
         if (connection != null) {
             connection.close();
             connection = null;

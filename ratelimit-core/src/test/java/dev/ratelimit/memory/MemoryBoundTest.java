@@ -52,6 +52,22 @@ class MemoryBoundTest {
     }
 
     @Test
+    void aReservedLogKeepsItsPlaceWhenItGrows() {
+        Policy policy = Policy.of("p", Limit.of("l", "10/h"));
+        IntStream.range(0, 100).forEach(i -> limiter.tryAcquire(policy, caller("spent" + i), 5));
+        flood(policy, "before", 5);
+
+        for (int request = 0; request < 5; request++) {
+            clock.advance(1);
+            IntStream.range(0, 100).forEach(i -> limiter.tryAcquire(policy, caller("spent" + i)));
+        }
+        IntStream.range(0, 5).forEach(round -> flood(policy, "after", 1));
+
+        assertThat(IntStream.range(0, 100).mapToLong(i -> used(policy, caller("spent" + i))))
+                .containsOnly(10L);
+    }
+
+    @Test
     void aShadowLimitTakesNoReserve() {
         Policy trial =
                 Policy.of("trial", Limit.builder("l", "1/month").shadow(true).build());

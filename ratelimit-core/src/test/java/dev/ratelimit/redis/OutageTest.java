@@ -28,6 +28,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -87,15 +88,59 @@ class OutageTest {
     @Test
     void aSteadyCallersSlidingWindowKeepsSliding() {
         Policy policy = Policy.of("p", Limit.of("l", "60/min"));
-        for (int second = 0; second < 60; second++) {
-            clock.advance(1000);
+        for (int request = 0; request < 50; request++) {
+            clock.advance(1200);
             limiter.tryAcquire(policy, ann);
         }
 
         stopRedis();
         clock.advance(30_000);
 
-        assertThat(admitted(policy, 60)).isBetween(26L, 30L);
+        assertThat(admitted(policy, 60)).isBetween(32L, 35L);
+    }
+
+    @Test
+    void aFullSlidingWindowStaysFull() {
+        Policy policy = Policy.of("p", Limit.of("l", "100/min"));
+        limiter.tryAcquire(policy, ann);
+        clock.advance(50_000);
+        limiter.tryAcquire(policy, ann, 99);
+
+        stopRedis();
+        clock.advance(59_999);
+
+        assertThat(admitted(policy, 60)).isOne();
+    }
+
+    @Test
+    void refundingAChargeThatRedisNeverGotTakesNothingFromItsCount() {
+        limiter.tryAcquire(monthly, ann, 50);
+        proxy.goSilent();
+
+        limiter.refund(limiter.tryAcquire(monthly, ann, 40).usages());
+
+        await().until(() -> limiter.usage(monthly, ann).usage("l").known());
+        assertThat(used(monthly)).isEqualTo(50);
+    }
+
+    @Test
+    void aDecisionDoesNotWaitOutASlowReplyToAnother() {
+        store.close();
+        store = TestRedisStores.onClock(RedisStore.builder(proxy.uri()).timeout(Duration.ofSeconds(2)), clock)
+                .connect();
+        limiter = new RateLimiter(store);
+        long calls = redis.scriptCalls();
+        proxy.delayReplies(1100);
+
+        CompletableFuture<Decision> first = CompletableFuture.supplyAsync(() -> limiter.tryAcquire(monthly, ann));
+        await().pollInterval(Duration.ofMillis(5)).until(() -> redis.scriptCalls() > calls);
+        proxy.delayReplies(0);
+        CompletableFuture<Decision> second = CompletableFuture.supplyAsync(() -> limiter.tryAcquire(monthly, ann));
+        await().pollInterval(Duration.ofMillis(5)).until(() -> redis.scriptCalls() > calls + 1);
+
+        assertThat(first).isNotDone();
+        assertThat(List.of(first.join(), second.join()))
+                .allMatch(decision -> decision.usage("l").known());
     }
 
     @Test
@@ -243,7 +288,7 @@ class OutageTest {
                 .allMatch(Decision::admitted)
                 .extracting(it -> it.usage("l0").known())
                 .contains(true, false);
-        assertThat(log.lines()).isEmpty();
+        assertThat(log.lines()).singleElement().asString().contains("too slowly");
     }
 
     @Test

@@ -1,6 +1,7 @@
 package dev.ratelimit.redis;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import dev.ratelimit.Caller;
 import dev.ratelimit.Limit;
@@ -37,6 +38,11 @@ class Soak {
                 // Now and then for longer than any client's back-off.
                 Thread.sleep(round % 29 == 14 ? 40_000 : 2_000);
                 fault.end(redis);
+                // Redis has returned once it has loaded its file.
+                await().ignoreExceptions()
+                        .pollInterval(Duration.ofMillis(10))
+                        .atMost(Duration.ofSeconds(60))
+                        .until(() -> redis.admin().dbsize() >= 0);
                 long endedAt = System.nanoTime();
                 load.awaitRecovery();
                 slowestReturn = Collections.max(List.of(slowestReturn, Duration.ofNanos(System.nanoTime() - endedAt)));

@@ -228,8 +228,13 @@ class CallersTest {
                     .containsExactly("8", "7", "6", "5", "4");
             Http.Answer good = app.http.send("POST", "/sign-in", goodPart, multipart);
             assertThat(good.budget() + " " + good.body()).isEqualTo("200 9/3/60 A@x.test:");
-            assertThat(app.http.form("/sign-in?user=a@x.test", "user=decoy").header("RateLimit-Remaining"))
+            assertThat(app.http.form("/sign-in?user=a@x.test", "user=A@x.test").header("RateLimit-Remaining"))
                     .isEqualTo("2");
+            assertThat(Stream.of("x", "y")
+                            .map(decoy -> app.http
+                                    .form("/sign-in?user=" + decoy, "user=a@x.test")
+                                    .header("RateLimit-Remaining")))
+                    .containsExactly("8", "7");
             assertThat(app.http.form("/sign-in", "user=+Bob&password=p").body()).isEqualTo(" Bob:p");
 
             assertThat(app.http.form("/sign-in", "").budget()).isEqualTo("200 9/8/60");

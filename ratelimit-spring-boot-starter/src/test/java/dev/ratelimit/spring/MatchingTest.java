@@ -3,6 +3,7 @@ package dev.ratelimit.spring;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ratelimit.Algorithm;
+import dev.ratelimit.spring.config.RulebookPublisher;
 import java.lang.annotation.Retention;
 import java.lang.annotation.RetentionPolicy;
 import java.util.LinkedHashMap;
@@ -14,6 +15,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.springframework.aop.framework.ProxyFactory;
 import org.springframework.context.annotation.Bean;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.RequestMapping;
@@ -22,6 +24,9 @@ import org.springframework.web.bind.annotation.RestController;
 import org.springframework.web.servlet.ModelAndView;
 import org.springframework.web.servlet.config.annotation.PathMatchConfigurer;
 import org.springframework.web.servlet.config.annotation.WebMvcConfigurer;
+import org.springframework.web.servlet.function.RouterFunction;
+import org.springframework.web.servlet.function.RouterFunctions;
+import org.springframework.web.servlet.function.ServerResponse;
 import org.springframework.web.util.pattern.PathPatternParser;
 
 /** Which policies a request meets, and that it meets each once. */
@@ -265,13 +270,15 @@ class MatchingTest {
         @GetMapping("/**")
         void everything() {}
 
+        @RateLimited(rate = "1/min")
+        @GetMapping("/things/{id}")
+        void thing() {}
+
         @Bean
-        org.springframework.web.servlet.function.RouterFunction<?> functional() {
-            return org.springframework.web.servlet.function.RouterFunctions.route()
-                    .GET(
-                            "/functional",
-                            request -> org.springframework.web.servlet.function.ServerResponse.ok()
-                                    .build())
+        RouterFunction<?> functional() {
+            return RouterFunctions.route()
+                    .GET("/things/special", request -> ServerResponse.ok().build())
+                    .GET("/functional", request -> ServerResponse.ok().build())
                     .build();
         }
     }
@@ -282,6 +289,65 @@ class MatchingTest {
             assertThat(app.http.statuses(2, "/page")).containsExactly(200, 429);
             assertThat(app.http.statuses(2, "/actuator/health")).containsOnly(200);
             assertThat(app.http.statuses(2, "/functional")).containsOnly(200);
+        }
+    }
+
+    @Test
+    void aFunctionalRouteIsNotChargedForAnAnnotatedOneThatItShadows() {
+        try (App app = App.start("", CatchAll.class)) {
+            assertThat(app.http.statuses(2, "/things/special")).containsOnly(200);
+            assertThat(app.http.statuses(2, "/things/1")).containsExactly(200, 429);
+        }
+    }
+
+    @Test
+    void aForwardMeetsItsTargetsPathPolicy() {
+        try (App app = App.start("""
+                ratelimit.policies:
+                  ten: { limits.l: 10/min }
+                  trial: { paths: /back-door, shadow: true, limits.l: 9/min }
+                  target: { paths: /target, limits.l: 1/min }
+                """, Awkward.class)) {
+            assertThat(app.http.statuses(2, "/back-door")).containsExactly(200, 429);
+        }
+    }
+
+    @RestController
+    @RateLimited(rate = "1/min", cost = 1)
+    static class OnTrial {
+        @RateLimited(rate = "1/s", shadow = true, cost = 2)
+        @GetMapping("/trial")
+        void trial() {}
+    }
+
+    @RestController
+    public interface Port {
+        @GetMapping("/proxied")
+        String proxied();
+    }
+
+    static class Adapter implements Port {
+        @Override
+        @RateLimited(rate = "1/min")
+        public String proxied() {
+            return "ok";
+        }
+    }
+
+    static class Proxied {
+        @Bean
+        Port port() {
+            return (Port) new ProxyFactory(new Adapter()).getProxy();
+        }
+    }
+
+    @Test
+    void neitherATrialNorAProxyHidesALimit() {
+        try (App app = App.start("", OnTrial.class, Proxied.class)) {
+            assertThat(app.http.statuses(2, "/trial")).containsExactly(200, 429);
+            assertThat(app.http.statuses(2, "/proxied")).containsExactly(200, 429);
+            assertThat(app.bean(RulebookPublisher.class).get().policy("adapter.proxied"))
+                    .isPresent();
         }
     }
 }

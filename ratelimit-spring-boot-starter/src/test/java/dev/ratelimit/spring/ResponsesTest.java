@@ -155,6 +155,9 @@ class ResponsesTest {
         public void write(Refusal refusal, HttpServletRequest request, HttpServletResponse response)
                 throws IOException {
             response.getWriter().write(refusal.refusedBy().policy().name() + ": " + refusal.message());
+            if (request.getParameter("fail") != null) {
+                throw new IllegalStateException();
+            }
         }
     }
 
@@ -168,6 +171,7 @@ class ResponsesTest {
             app.http.get("/own");
 
             assertThat(app.http.get("/own").body()).isEqualTo("own: Too many requests. Retry after 1 second.");
+            assertThat(app.http.get("/own?fail").budget()).isEqualTo("429 1/0/1");
             assertThat(json(app.http.get("/stock"))).containsEntry("type", "about:blank");
         }
     }

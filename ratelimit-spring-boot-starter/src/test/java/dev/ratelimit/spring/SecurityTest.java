@@ -26,6 +26,8 @@ import org.springframework.security.oauth2.jwt.JwtDecoder;
 import org.springframework.security.oauth2.jwt.NimbusJwtDecoder;
 import org.springframework.security.provisioning.InMemoryUserDetailsManager;
 import org.springframework.security.web.SecurityFilterChain;
+import org.springframework.web.bind.annotation.PostMapping;
+import org.springframework.web.bind.annotation.RestController;
 import org.springframework.web.cors.CorsConfiguration;
 
 /** With Spring Security in between the two filters. */
@@ -194,7 +196,29 @@ class SecurityTest {
     }
 
     @Test
+    void aGoodPasswordBuysNoFreeGuessAtSomethingElse() {
+        try (App app = App.start(
+                "ratelimit.policies.p: { paths: /code, refund-on: signed-in, limits.l: 2/min }",
+                App.Secured.class,
+                Passwords.class,
+                Anything.class)) {
+            assertThat(app.http.statuses(3, "/code?status=401", basic("ann:right")))
+                    .containsExactly(401, 401, 429);
+        }
+    }
+
+    @RestController
+    static class Unreachable {
+        @RateLimited(rate = "1/min")
+        @PostMapping("/login")
+        void login() {}
+    }
+
+    @Test
     void aPolicyThatWouldNeverSeeTheLoginStopsTheStartUp() {
+        assertThatThrownBy(() -> App.start("", App.Secured.class, Passwords.class, Unreachable.class)
+                        .close())
+                .hasMessageContainingAll("Unreachable.login()", "stage: before-authentication");
         assertThatThrownBy(() -> App.start(
                                 "ratelimit.policies.p: { paths: /login, limits.l: 5/min }",
                                 App.Secured.class,

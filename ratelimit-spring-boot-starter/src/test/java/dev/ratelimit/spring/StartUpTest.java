@@ -264,6 +264,7 @@ class StartUpTest {
                                 .admitted())
                         .limit(2))
                 .containsExactly(true, false));
+        worker.withBean(Writes.class).run(context -> assertThat(context).hasNotFailed());
         worker.withBean(Service.class)
                 .run(context -> assertThat(context).getFailure().hasMessageContaining("not a Spring MVC handler"));
     }

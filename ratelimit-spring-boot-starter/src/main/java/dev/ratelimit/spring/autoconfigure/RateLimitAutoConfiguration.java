@@ -6,20 +6,20 @@ import dev.ratelimit.memory.MemoryStore;
 import dev.ratelimit.spring.Policies;
 import dev.ratelimit.spring.actuate.DecisionEvents;
 import dev.ratelimit.spring.actuate.Instrumentation;
-import dev.ratelimit.spring.config.Annotations;
+import dev.ratelimit.spring.config.AnnotationCheck;
 import dev.ratelimit.spring.config.Place;
 import dev.ratelimit.spring.config.PolicyRegistry;
 import dev.ratelimit.spring.config.PropertyReader;
 import dev.ratelimit.spring.config.RateLimitProperties;
 import dev.ratelimit.store.Store;
 import java.time.InstantSource;
-import java.util.Map;
 import java.util.function.Consumer;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.SmartInitializingSingleton;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
@@ -101,8 +101,8 @@ public final class RateLimitAutoConfiguration {
 
     @Bean
     @ConditionalOnNotWebApplication
-    SmartInitializingSingleton rateLimitAnnotationCheck(ListableBeanFactory beans) {
-        return () -> Annotations.checkAllTakeEffect(beans, Map.of());
+    SmartInitializingSingleton rateLimitAnnotationCheck(ConfigurableListableBeanFactory beans) {
+        return () -> AnnotationCheck.withoutWebServer(beans);
     }
 
     @Bean

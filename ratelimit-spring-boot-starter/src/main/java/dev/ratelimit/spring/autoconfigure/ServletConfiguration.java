@@ -23,6 +23,7 @@ import jakarta.servlet.Filter;
 import java.util.List;
 import java.util.stream.Stream;
 import org.springframework.beans.factory.ListableBeanFactory;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnBooleanProperty;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingClass;
@@ -46,7 +47,10 @@ final class ServletConfiguration {
 
     @Bean
     RulebookPublisher rateLimitRulebook(
-            PolicyRegistry policies, ListableBeanFactory beans, Environment environment, Security security) {
+            PolicyRegistry policies,
+            ConfigurableListableBeanFactory beans,
+            Environment environment,
+            Security security) {
         return new RulebookPublisher(policies, beans, environment, security);
     }
 

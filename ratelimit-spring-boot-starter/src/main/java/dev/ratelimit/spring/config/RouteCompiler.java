@@ -21,6 +21,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.springframework.core.env.Environment;
@@ -51,15 +52,20 @@ final class RouteCompiler {
         return inline.values();
     }
 
-    List<Route> compile(Map<RequestMappingInfo, HandlerMethod> handlers, PathPatternParser parser) {
+    List<Route> compile(
+            Map<RequestMappingInfo, HandlerMethod> handlers,
+            Function<HandlerMethod, Target> targets,
+            PathPatternParser parser) {
         Map<String, Long> namesakes = handlers.values().stream()
+                .map(targets)
                 .filter(handler -> !inlineLimits(handler).isEmpty())
                 .map(handler -> Map.entry(shortName(handler), signature(handler)))
                 .distinct()
                 .collect(groupingBy(Map.Entry::getKey, counting()));
         List<Route> routes = new ArrayList<>();
-        handlers.forEach((mapping, handler) -> {
-            Place place = Annotations.place(handler.getBeanType(), handler.getMethod());
+        handlers.forEach((mapping, served) -> {
+            Target handler = targets.apply(served);
+            Place place = handler.place();
             String name = shortName(handler);
             if (namesakes.getOrDefault(name, 0L) > 1 || named.containsKey(name)) {
                 name += "-"
@@ -75,7 +81,10 @@ final class RouteCompiler {
                     PathPattern pattern = parser.parse(path.isEmpty() ? "/" : parser.initFullPathPattern(path));
                     attachments.forEach(
                             attachment -> WebPolicyCompiler.checkVariables(place, attachment.policy(), pattern));
-                    routes.add(new Route(pattern, methods, handler, attachments));
+                    if (methods.contains("POST")) {
+                        attachments.forEach(attachment -> compiler.checkNotLogin(place, attachment.policy(), pattern));
+                    }
+                    routes.add(new Route(pattern, methods, served, attachments));
                 } catch (IllegalArgumentException antOnly) {
                     if (!attachments.isEmpty()) {
                         throw place.mistake(path
@@ -88,7 +97,7 @@ final class RouteCompiler {
         return routes;
     }
 
-    private List<Route.Attachment> attachments(Place place, String inlineName, HandlerMethod handler) {
+    private List<Route.Attachment> attachments(Place place, String inlineName, Target handler) {
         Map<String, Route.Attachment> attachments = new LinkedHashMap<>();
         for (RateLimited annotation : annotations(handler).flatMap(List::stream).toList()) {
             if (annotation.value().isBlank() == annotation.rate().isBlank()) {
@@ -104,7 +113,9 @@ final class RouteCompiler {
         List<RateLimited> limits = inlineLimits(handler);
         if (!limits.isEmpty()) {
             WebPolicy policy = inline.computeIfAbsent(inlineName, name -> inlinePolicy(place, name, limits));
+            boolean enforced = !limits.get(0).shadow();
             Set<Cost> costs = limits.stream()
+                    .filter(limit -> !(enforced && limit.shadow()))
                     .map(limit -> cost(place, limit, policy.cost()))
                     .collect(toSet());
             if (costs.size() > 1) {
@@ -177,8 +188,8 @@ final class RouteCompiler {
     }
 
     /** On a class, a policy for writes is meant to pass over the reading methods. */
-    private static void checkMethods(Place place, WebPolicy policy, Set<String> methods, HandlerMethod handler) {
-        boolean onMethod = Annotations.on(handler.getMethod()).stream()
+    private static void checkMethods(Place place, WebPolicy policy, Set<String> methods, Target handler) {
+        boolean onMethod = Target.annotationsOn(handler.method()).stream()
                 .flatMap(List::stream)
                 .anyMatch(annotation -> Policy.normalizeName(annotation.value()).equals(policy.name()));
         boolean applies = methods.isEmpty()
@@ -200,30 +211,32 @@ final class RouteCompiler {
         }
     }
 
-    private static Stream<List<RateLimited>> annotations(HandlerMethod handler) {
+    private static Stream<List<RateLimited>> annotations(Target handler) {
         return Stream.concat(
-                Annotations.on(handler.getMethod()).stream(), Annotations.on(handler.getBeanType()).stream());
+                Target.annotationsOn(handler.method()).stream(), Target.annotationsOn(handler.type()).stream());
     }
 
-    /** The nearest that there are. */
-    private static List<RateLimited> inlineLimits(HandlerMethod handler) {
-        return annotations(handler)
-                .map(level -> level.stream()
-                        .filter(annotation -> !annotation.rate().isBlank())
-                        .toList())
-                .filter(level -> !level.isEmpty())
-                .findFirst()
-                .orElse(List.of());
+    /** The nearest enforced ones, and the nearest in shadow: a trial must not displace a real limit. */
+    private static List<RateLimited> inlineLimits(Target handler) {
+        return Stream.of(false, true)
+                .flatMap(shadow -> annotations(handler)
+                        .map(level -> level.stream()
+                                .filter(it -> !it.rate().isBlank() && it.shadow() == shadow)
+                                .toList())
+                        .filter(level -> !level.isEmpty())
+                        .limit(1))
+                .flatMap(List::stream)
+                .toList();
     }
 
-    private static String shortName(HandlerMethod handler) {
-        return plain(handler.getBeanType().getSimpleName()) + "."
-                + plain(handler.getMethod().getName());
+    private static String shortName(Target handler) {
+        return plain(handler.type().getSimpleName()) + "."
+                + plain(handler.method().getName());
     }
 
-    private static String signature(HandlerMethod handler) {
-        return handler.getBeanType().getName() + "." + handler.getMethod().getName()
-                + Arrays.toString(handler.getMethod().getParameterTypes());
+    private static String signature(Target handler) {
+        return handler.type().getName() + "." + handler.method().getName()
+                + Arrays.toString(handler.method().getParameterTypes());
     }
 
     private static String plain(String text) {

@@ -1,8 +1,5 @@
 package dev.ratelimit.spring.config;
 
-import static java.util.stream.Collectors.groupingBy;
-import static java.util.stream.Collectors.toSet;
-
 import dev.ratelimit.spring.web.Handlers;
 import dev.ratelimit.spring.web.Route;
 import dev.ratelimit.spring.web.Rulebook;
@@ -15,13 +12,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Supplier;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.springframework.beans.factory.BeanFactoryUtils;
-import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.SmartInitializingSingleton;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.core.annotation.AnnotationAwareOrderComparator;
 import org.springframework.core.env.Environment;
 import org.springframework.web.method.HandlerMethod;
@@ -41,13 +37,16 @@ public final class RulebookPublisher implements Supplier<Rulebook>, SmartInitial
     private static final String MVC_MAPPING = "requestMappingHandlerMapping";
 
     private final PolicyRegistry registry;
-    private final ListableBeanFactory beans;
+    private final ConfigurableListableBeanFactory beans;
     private final Environment environment;
     private final Security security;
     private volatile Rulebook rulebook = new Rulebook(List.of(), List.of(), new Handlers(List.of()));
 
     public RulebookPublisher(
-            PolicyRegistry registry, ListableBeanFactory beans, Environment environment, Security security) {
+            PolicyRegistry registry,
+            ConfigurableListableBeanFactory beans,
+            Environment environment,
+            Security security) {
         this.registry = registry;
         this.beans = beans;
         this.environment = environment;
@@ -65,11 +64,11 @@ public final class RulebookPublisher implements Supplier<Rulebook>, SmartInitial
                 new ArrayList<>(BeanFactoryUtils.beansOfTypeIncludingAncestors(beans, HandlerMapping.class)
                         .values());
         AnnotationAwareOrderComparator.sort(mappings);
-        Annotations.checkAllTakeEffect(
+        AnnotationCheck.against(
                 beans,
                 handlerMethods(mappings).values().stream()
-                        .collect(groupingBy(
-                                HandlerMethod::getBeanType, Collectors.mapping(HandlerMethod::getMethod, toSet()))));
+                        .map(handler -> Target.of(handler, beans))
+                        .toList());
         registry.usedBy(catalog -> rulebook = build(catalog, mappings));
     }
 
@@ -85,7 +84,8 @@ public final class RulebookPublisher implements Supplier<Rulebook>, SmartInitial
         catalog.policies().forEach((name, definition) -> named.put(name, compiler.compile(definition, false)));
 
         RouteCompiler routeCompiler = new RouteCompiler(named, compiler, environment, catalog.quotasAllowed());
-        List<Route> routes = routeCompiler.compile(handlerMethods(mappings), parser);
+        List<Route> routes =
+                routeCompiler.compile(handlerMethods(mappings), handler -> Target.of(handler, beans), parser);
         named.values().forEach(policy -> checkReach(policy, routes));
         return new Rulebook(
                 Stream.concat(named.values().stream(), routeCompiler.inlinePolicies().stream())

@@ -128,10 +128,10 @@ final class WebPolicyCompiler {
             WebPolicy.Scope scope) {
         PolicyProperties owner = definition.properties();
         boolean failures = name.equals(Definition.FAILURES);
-        boolean signedIn = !failures && owner.stage() == WebPolicy.Stage.AFTER_AUTHENTICATION;
-        String keyText = StringUtils.hasText(properties.key()) ? properties.key() : signedIn ? "caller" : "ip";
+        boolean hasPrincipal = !failures && owner.stage() == WebPolicy.Stage.AFTER_AUTHENTICATION;
+        String keyText = StringUtils.hasText(properties.key()) ? properties.key() : hasPrincipal ? "caller" : "ip";
         Key key = place.at("key").read(() -> Key.parse(keyText, bean -> bean(bean, KeyResolver.class)));
-        if (key.needsPrincipal() && !signedIn) {
+        if (key.needsPrincipal() && !hasPrincipal) {
             throw place.at("key")
                     .mistake("nobody is signed in when this limit counts, so it cannot count by " + key
                             + ". Use ip, or a header, parameter or bean");
@@ -189,15 +189,19 @@ final class WebPolicyCompiler {
                 throw place.at("exempt.authorities")
                         .mistake("nobody has an authority before authentication. Exempt by address or bean");
             }
-        } else if (!policy.limits().isEmpty() && policy.scope().methods().contains("POST")) {
-            for (PathPattern pattern : policy.scope().paths()) {
-                if (!pattern.hasPatternSyntax() && security.isLoginUrl(pattern.getPatternString())) {
-                    throw place.at("paths")
-                            .mistake(
-                                    "Spring Security answers " + pattern
-                                            + " itself, so this policy would never see a sign-in. Add stage: before-authentication");
-                }
-            }
+        }
+        policy.scope().paths().forEach(pattern -> checkNotLogin(place.at("paths"), policy, pattern));
+    }
+
+    void checkNotLogin(Place place, WebPolicy policy, PathPattern pattern) {
+        if (policy.stage() == WebPolicy.Stage.AFTER_AUTHENTICATION
+                && !policy.limits().isEmpty()
+                && policy.scope().methods().contains("POST")
+                && !pattern.hasPatternSyntax()
+                && security.isLoginUrl(pattern.getPatternString())) {
+            throw place.mistake(
+                    "Spring Security answers " + pattern
+                            + " itself, so this limit would never see a sign-in. Use a policy with stage: before-authentication");
         }
     }
 

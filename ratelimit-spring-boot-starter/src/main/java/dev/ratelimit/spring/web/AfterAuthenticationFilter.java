@@ -1,11 +1,9 @@
 package dev.ratelimit.spring.web;
 
 import dev.ratelimit.Decision;
-import jakarta.servlet.Filter;
 import jakarta.servlet.FilterChain;
 import jakarta.servlet.ServletException;
-import jakarta.servlet.ServletRequest;
-import jakarta.servlet.ServletResponse;
+import jakarta.servlet.http.HttpFilter;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
@@ -14,26 +12,24 @@ import org.springframework.web.cors.CorsUtils;
 
 /**
  * The last filter, which knows the caller however the application signed it in. It gathers every remaining policy
- * into one decision. A forward adds only the annotations of its target.
+ * into one decision. A forward adds its target's limits, but for those that the request has met already.
  */
-public final class AfterAuthenticationFilter implements Filter {
+public final class AfterAuthenticationFilter extends HttpFilter {
 
-    private final Gate gate;
+    private static final long serialVersionUID = 1L;
+
+    private final transient Gate gate;
 
     public AfterAuthenticationFilter(Gate gate) {
         this.gate = gate;
     }
 
     @Override
-    public void doFilter(ServletRequest servletRequest, ServletResponse servletResponse, FilterChain chain)
+    protected void doFilter(HttpServletRequest request, HttpServletResponse response, FilterChain chain)
             throws IOException, ServletException {
-        HttpServletRequest request = (HttpServletRequest) servletRequest;
-        HttpServletResponse response = (HttpServletResponse) servletResponse;
         Exchange exchange = Exchange.find(request);
         Rulebook rulebook = exchange == null ? gate.rulebook() : exchange.rulebook;
-        // Had a filter ahead of this one forwarded the request, its paths would not have been looked at yet.
-        boolean first = exchange == null || exchange.authenticated == null;
-        List<Match> matches = rulebook.afterAuthentication.match(request, first);
+        List<Match> matches = rulebook.afterAuthentication.match(request);
         if (exchange == null && matches.isEmpty()) {
             chain.doFilter(request, response);
             return;

@@ -13,7 +13,6 @@ import java.util.Collection;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Supplier;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
@@ -44,17 +43,10 @@ public final class Cors {
         return request.getHeader(HttpHeaders.ORIGIN) != null;
     }
 
-    /** The names in a list of names and values. */
-    static List<String> names(List<String> headers) {
-        return IntStream.range(0, headers.size() / 2)
-                .mapToObj(i -> headers.get(2 * i))
-                .toList();
-    }
-
     /** Adds to the exposed headers. That grants nothing to an origin which may not read the response. */
-    static void expose(List<String> names, HttpServletRequest request, HttpServletResponse response) {
-        if (!names.isEmpty() && hasOrigin(request)) {
-            response.setHeader(EXPOSE, merge(response.getHeaders(EXPOSE), String.join(",", names)));
+    static void expose(String name, HttpServletRequest request, HttpServletResponse response) {
+        if (hasOrigin(request)) {
+            response.setHeader(EXPOSE, merge(response.getHeaders(EXPOSE), name));
         }
     }
 

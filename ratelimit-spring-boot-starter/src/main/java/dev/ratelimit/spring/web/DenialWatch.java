@@ -85,11 +85,7 @@ final class DenialWatch extends MutedResponse {
         } else if (status == SC_FORBIDDEN && principal != null && exchange.authenticated == null) {
             HttpServletRequest signedIn = withPrincipal(principal);
             decision = gate.decide(
-                    exchange,
-                    rulebook.afterAuthentication.match(signedIn, true),
-                    WebPolicy::limits,
-                    signedIn,
-                    response);
+                    exchange, rulebook.afterAuthentication.match(signedIn), WebPolicy::limits, signedIn, response);
         }
         if (decision != null && !decision.admitted()) {
             refused = true;

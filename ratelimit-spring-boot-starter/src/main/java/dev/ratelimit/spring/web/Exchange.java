@@ -1,5 +1,6 @@
 package dev.ratelimit.spring.web;
 
+import dev.ratelimit.Decision;
 import jakarta.servlet.ServletRequest;
 import jakarta.servlet.http.HttpServletRequest;
 import java.util.ArrayList;
@@ -16,8 +17,11 @@ public final class Exchange {
 
     final List<Line> lines = new ArrayList<>(2);
 
-    /** Names and values, in turn, for a container that drops headers on its way to an error page. */
-    final List<String> headers = new ArrayList<>(8);
+    @Nullable
+    Decision latest;
+
+    @Nullable
+    String requestId;
 
     /** The request as the last filter saw it; null if it has not come that far. */
     @Nullable

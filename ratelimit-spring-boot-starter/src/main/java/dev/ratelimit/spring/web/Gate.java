@@ -21,8 +21,6 @@ import org.jspecify.annotations.Nullable;
 /** Makes one decision of all the limits that apply to a request, and turns it into headers or a refusal. */
 public final class Gate implements RateLimits {
 
-    static final String REQUEST_ID = "X-Request-ID";
-
     private final RateLimiter limiter;
     private final Supplier<Rulebook> rulebook;
     private final Visitors visitors;
@@ -103,7 +101,7 @@ public final class Gate implements RateLimits {
         for (int i = 0; i < asked.size(); i++) {
             exchange.lines.add(new Line(asked.get(i), decision.usages().get(i)));
         }
-        setLimitHeaders(exchange, decision, request, response);
+        ResponseHeaders.describe(exchange, decision, request, response);
         return decision;
     }
 
@@ -123,37 +121,24 @@ public final class Gate implements RateLimits {
         Optional<Duration> wait = refusal.status() == 503 ? Optional.of(Duration.ofSeconds(1)) : decision.retryAfter();
         if (reply.retryAfter() && wait.isPresent()) {
             response.setHeader("Retry-After", Long.toString(Budget.seconds(wait.get())));
-            Cors.expose(List.of("Retry-After"), request, response);
+            Cors.expose("Retry-After", request, response);
         }
         response.setHeader("Cache-Control", "no-store");
-        reply.writer().write(refusal, request, response);
-    }
-
-    /** Gives back what the request's outcome frees. */
-    void settle(Exchange exchange, int status) {
-        List<Usage> refunds = exchange.lines.stream()
-                .filter(line -> line.limit().refundOn().covers(status, exchange.signedIn()))
-                .map(Line::usage)
-                .toList();
-        limiter.refund(refunds);
-    }
-
-    private static void setLimitHeaders(
-            Exchange exchange, Decision decision, HttpServletRequest request, HttpServletResponse response) {
-        List<String> headers = exchange.headers;
-        // An earlier decision's headers may describe another budget.
-        for (int i = headers.size() - 2; i >= 0 && !headers.get(i).equals(REQUEST_ID); i -= 2) {
-            response.setHeader(headers.get(i), null);
-            headers.subList(i, i + 2).clear();
+        try {
+            reply.writer().write(refusal, request, response);
+        } catch (RuntimeException e) {
+            UserCode.warnOnce(reply.writer(), e);
+            if (!response.isCommitted()) {
+                response.resetBuffer();
+            }
         }
-        int first = headers.size();
-        LimitHeaders.write(exchange.lines, decision, (name, value) -> {
-            response.setHeader(name, value);
-            headers.add(name);
-            headers.add(value);
-        });
-        if (Cors.hasOrigin(request)) {
-            Cors.expose(Cors.names(headers.subList(first, headers.size())), request, response);
+    }
+
+    /** Gives back what the request's outcome frees, once it has one. */
+    void settle(HttpServletRequest request, HttpServletResponse response, boolean threw) {
+        Exchange exchange = Exchange.find(request);
+        if (exchange != null && exchange.rulebook.hasRefunds) {
+            new Settlement(limiter, exchange, response).whenComplete(request, threw);
         }
     }
 }

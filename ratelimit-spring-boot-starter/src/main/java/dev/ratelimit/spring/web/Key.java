@@ -6,6 +6,7 @@ import dev.ratelimit.Caller;
 import dev.ratelimit.spring.KeyResolver;
 import jakarta.servlet.http.HttpServletRequest;
 import java.text.Normalizer;
+import java.util.Arrays;
 import java.util.Locale;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -16,6 +17,9 @@ import org.jspecify.annotations.Nullable;
  * @param name the header, variable, parameter, claim or bean; empty for the other sources
  */
 public record Key(Source source, String name, @Nullable KeyResolver resolver) {
+
+    /** In capitals, which no folded value has. */
+    private static final String AMBIGUOUS = "AMBIGUOUS";
 
     private static final Caller EVERYONE = Caller.of("global", "all");
 
@@ -96,8 +100,13 @@ public record Key(Source source, String name, @Nullable KeyResolver resolver) {
 
     private @Nullable String parameter(HttpServletRequest request) {
         try {
-            String value = request.getParameter(name);
-            return value == null ? null : fold(value);
+            String[] values = request.getParameterValues(name);
+            if (values == null || values.length == 0) {
+                return null;
+            }
+            // Which of several values the application reads is not known, so a decoy must not buy a fresh allowance.
+            String first = fold(values[0]);
+            return Arrays.stream(values).skip(1).map(Key::fold).allMatch(first::equals) ? first : AMBIGUOUS;
         } catch (RuntimeException malformedBody) {
             return null;
         }

@@ -48,17 +48,17 @@ final class PolicyMatcher {
     }
 
     /** Returns the matches in the order in which their policies were declared. */
-    List<Match> match(HttpServletRequest request, boolean byPathToo) {
+    List<Match> match(HttpServletRequest request) {
         if (isEmpty()) {
             return List.of();
         }
         RequestPath path = RequestPath.of(request);
         RouteTable.Fit fit = routes.find(path, request);
-        return match(path, request.getMethod(), fit, byPathToo);
+        return match(path, request.getMethod(), fit);
     }
 
-    List<Match> match(RequestPath path, String method, RouteTable.@Nullable Fit fit, boolean byPathToo) {
-        List<Entry> entries = byPathToo && !index.isEmpty() ? index.candidates(path) : List.of();
+    List<Match> match(RequestPath path, String method, RouteTable.@Nullable Fit fit) {
+        List<Entry> entries = index.isEmpty() ? List.of() : index.candidates(path);
         if (entries.isEmpty() && fit == null) {
             return List.of();
         }

@@ -42,7 +42,7 @@ public final class RefundRule {
     }
 
     boolean covers(int status, boolean signedIn) {
-        return (signedIn && needsSignIn())
+        return (signedIn && needsSignIn() && status != 401 && status != 403)
                 || outcomes.contains(status / 100 + "xx")
                 || outcomes.contains(Integer.toString(status));
     }

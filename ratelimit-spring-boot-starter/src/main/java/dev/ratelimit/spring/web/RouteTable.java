@@ -25,13 +25,14 @@ final class RouteTable {
         /** Such a pattern also matches paths that another handler mapping may serve first. */
         final boolean broad;
 
-        Entry(Route route, Predicate<WebPolicy> wanted) {
+        Entry(Route route, Predicate<WebPolicy> wanted, boolean contested) {
             this.route = route;
             this.attachments = route.attachments().stream()
                     .filter(it -> wanted.test(it.policy()))
                     .toList();
             String pattern = route.pattern().getPatternString();
-            this.broad = PathIndex.takesTheRest(pattern)
+            this.broad = (contested && route.pattern().hasPatternSyntax())
+                    || PathIndex.takesTheRest(pattern)
                     || Arrays.stream(StringUtils.tokenizeToStringArray(pattern, "/"))
                             .noneMatch(PathIndex::isLiteral);
         }
@@ -46,8 +47,9 @@ final class RouteTable {
 
     RouteTable(List<Route> routes, Predicate<WebPolicy> wanted, Handlers handlers) {
         this.handlers = handlers;
-        List<Entry> entries =
-                routes.stream().map(route -> new Entry(route, wanted)).toList();
+        List<Entry> entries = routes.stream()
+                .map(route -> new Entry(route, wanted, handlers.haveRouterFunctions()))
+                .toList();
         if (isAnnotated(entries)) {
             entries.forEach(entry -> index.add(entry.route.pattern(), entry));
         }

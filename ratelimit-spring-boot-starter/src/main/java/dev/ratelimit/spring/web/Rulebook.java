@@ -53,13 +53,10 @@ public final class Rulebook {
     public List<Match> describe(String path, String method, @Nullable Route route) {
         PathPattern any = PathPatternParser.defaultInstance.parse("/**");
         return everything.match(
-                RequestPath.of(path),
-                method,
-                route == null ? null : new RouteTable.Fit(any, route.attachments()),
-                true);
+                RequestPath.of(path), method, route == null ? null : new RouteTable.Fit(any, route.attachments()));
     }
 
     List<Match> match(HttpServletRequest request) {
-        return everything.match(request, true);
+        return everything.match(request);
     }
 }

@@ -24,16 +24,17 @@ public final class UserCode {
         try {
             return call.apply(bean);
         } catch (RuntimeException e) {
-            StackTraceElement[] frames = e.getStackTrace();
-            if (frames.length > 0) {
-                String trace = Arrays.stream(frames)
-                        .limit(8)
-                        .map(frame -> "\n\tat " + frame)
-                        .collect(joining());
-                warnOnce(bean, "threw " + e.getClass().getName() + ", and the request goes on without it" + trace);
-            }
+            warnOnce(bean, e);
             return null;
         }
+    }
+
+    static void warnOnce(Object bean, RuntimeException failure) {
+        String trace = Arrays.stream(failure.getStackTrace())
+                .limit(8)
+                .map(frame -> "\n\tat " + frame)
+                .collect(joining());
+        warnOnce(bean, "threw " + failure.getClass().getName() + ", and the request goes on without it" + trace);
     }
 
     static void warnOnce(Object bean, String problem) {
