@@ -145,8 +145,11 @@
             <configuration>
               <threads>2</threads>
               <outputFormats>CSV,HTML</outputFormats>
-              <!-- A mutant that hangs is killed with its JVM, which would leave these tests' servers running. -->
-              <excludedTestClasses>*FaultsUnderLoadTest,*Soak,*ContainerCheck*,*ClusterContractTest,*DeploymentsTest,*ArchitectureTest,*SmallHeapTest</excludedTestClasses>
+              <!-- Not the Redis store: its mutants mostly hang until a timeout, and each leaves its servers running. -->
+              <excludedClasses>dev.ratelimit.redis.*,dev.ratelimit.fixtures.*</excludedClasses>
+              <targetTests>*.ModelTest,*.RateTest,*.ThresholdsTest,*.store.*Test,*.Memory*Test,*.SameDecisionsTest</targetTests>
+              <jvmArgs>-Dhistories=10</jvmArgs>
+              <timeoutConstant>1500</timeoutConstant>
             </configuration>
           </plugin>
         </plugins>

@@ -21,7 +21,7 @@ import java.util.stream.Stream;
 /** This limiter and its peers, called directly. */
 final class DecisionRows {
 
-    private static final Duration WARM_UP = Duration.ofSeconds(Integer.getInteger("warm", 5));
+    private static final Duration WARM_UP = Duration.ofSeconds(Integer.getInteger("warm", 3));
     private static final Duration TURN = Duration.ofSeconds(2);
     private static final Threads MANY = new Threads(64);
     private static final String[] IDS = Contender.ids("account-", 10_000);
@@ -45,7 +45,7 @@ final class DecisionRows {
                 IDS.length,
                 clients -> onOne(clients.get(0).bucket("one", IDS, Contender.AMPLE)),
                 row -> {
-                    throughput(row.run(WARM_UP.multipliedBy(2), TURN));
+                    throughput(row.run(WARM_UP.multipliedBy(3), TURN));
                     row.compare("p99", Ours.NAME, Sample::p99, false, DecisionRows::isPeer);
                     row.compare(
                             "Redis CPU per decision",

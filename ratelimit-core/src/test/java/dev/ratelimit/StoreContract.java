@@ -223,6 +223,44 @@ public abstract class StoreContract {
     }
 
     @Test
+    void ofEqualWaitsTheFirstExplainsARefusal() {
+        Policy policy = Policy.of("p", Limit.of("first", "1/min"), Limit.of("second", "1/min"));
+        admitted(policy, 1);
+
+        assertThat(limiter.tryAcquire(policy, ann)
+                        .refusedBy()
+                        .orElseThrow()
+                        .limit()
+                        .name())
+                .isEqualTo("first");
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = "QUOTA", mode = EnumSource.Mode.EXCLUDE)
+    void usageEndsOnTheMillisecondByItsOwnNumbersWhateverTheNextOnesAre(Algorithm algorithm) {
+        admitted(policy(limit(algorithm, "2/min")), 2);
+
+        assertThat(admittedAfter(MINUTE, policy(limit(algorithm, "2/day")), 3)).isEqualTo(2);
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"FIXED_WINDOW", "SLIDING_WINDOW"})
+    void aShortenedWindowEndsOnTheMillisecond(Algorithm algorithm) {
+        admitted(policy(limit(algorithm, "2/day")), 2);
+
+        assertThat(admittedAfter(MINUTE, policy(limit(algorithm, "2/min")), 3)).isEqualTo(2);
+    }
+
+    @Test
+    void requestsOfOneMillisecondLeaveALogsRoomToOthers() {
+        Policy policy = policy(Limit.builder("l", "400/min"));
+        admitted(policy, 200);
+        admittedAfter(1, policy, 200);
+
+        assertThat(admittedAfter(MINUTE - 1, policy, 400)).isEqualTo(200);
+    }
+
+    @Test
     void theLongestWaitExplainsARefusal() {
         Limit minute = Limit.of("minute", "1/min");
         Limit day = daily("day", 1);

@@ -100,6 +100,7 @@ class ActuatorTest {
                             .map(path -> app.http.get(path).status()))
                     .containsExactly(400, 400, 404);
 
+            assertThat(app.http.get(url + "?plan=gold").body()).contains("[free, pro]");
             assertThat(app.http.send("DELETE", url, "").status()).isEqualTo(204);
             assertThat(app.http.get("/api/items/1", acme).budget()).isEqualTo("200 2/1/60");
         }

@@ -127,6 +127,8 @@ class RolloutTest {
             assertThat(app.http.get("/named").budget()).isEqualTo("429 3/0/60");
             assertThat(policies.get("API").limit("l").rate()).hasToString("3 per minute");
 
+            policies.replace("ratelimit: { policies: { api: { limits.l: 4/min } } }");
+            assertThat(policies.get("api").limit("l").rate()).hasToString("4 per minute");
             policies.replace("{\"api\": {\"limits\": {\"l\": {\"rate\": \"5/min\"}}}}");
             assertThat(List.of(
                             app.http.get("/named").budget(),

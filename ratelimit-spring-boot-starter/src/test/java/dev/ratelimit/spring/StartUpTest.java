@@ -75,7 +75,8 @@ class StartUpTest {
             policies.p: { cost: 0, limits.l: 1/s }                     | p.cost                       | free-paths
             policies.p: { cost-resolver: nope, limits.l: 1/s }         | p.cost-resolver              | no CostResolver bean
             policies.p: { refund-on: error, limits.l: 1/s }            | p.refund-on                  | such as 5xx
-            policies.p: { refund-on: signed-in, limits.l: 1/s }        | p.limits.l                   | Spring Security
+            policies.p: { plans: a, limits.l.plans: { a: 1,000/s }, limits.l.rate: 1/s } | l.plans.a | needs quotes
+            policies.p: { plans: a, limits.l.plans: { a:9/s }, limits.l.rate: 1/s }  | l.plans.a      | space after
             policies.p: { response.body: custom, limits.l: 1/s }       | p.response.body              | RefusalWriter
             policies.p.limits.l: { rate: 1/s, resource: "a\\nb" }      | p.limits.l.resource          | into a header
             policies.p.limits.failed-authentications: 1/s              | p.limits                     | beside 'limits'

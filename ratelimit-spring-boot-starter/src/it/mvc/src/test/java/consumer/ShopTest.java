@@ -110,6 +110,10 @@ class ShopTest {
                             "--ratelimit.policies.p.paths=/login",
                             "--ratelimit.policies.p.limits.l=1/h"))
                     .hasMessageContaining("before-authentication");
+        } else {
+            assertThatThrownBy(() ->
+                            start("--ratelimit.policies.p.refund-on=signed-in", "--ratelimit.policies.p.limits.l=1/h"))
+                    .hasMessageContainingAll("p.refund-on", "Spring Security");
         }
     }
 

@@ -29,7 +29,6 @@ import java.util.function.BiFunction;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.actuate.endpoint.Access;
-import org.springframework.boot.actuate.endpoint.InvalidEndpointRequestException;
 import org.springframework.boot.actuate.endpoint.annotation.DeleteOperation;
 import org.springframework.boot.actuate.endpoint.annotation.Endpoint;
 import org.springframework.boot.actuate.endpoint.annotation.ReadOperation;
@@ -98,20 +97,31 @@ public final class RateLimitEndpoint {
     private WebEndpointResponse<Object> answer(
             String[] path, BiFunction<WebPolicy, Caller, WebEndpointResponse<Object>> operation) {
         if (path.length < 3) {
-            return new WebEndpointResponse<>(WebEndpointResponse.STATUS_NOT_FOUND);
+            return error(WebEndpointResponse.STATUS_NOT_FOUND, "The path is <policy>/<kind>/<id>");
         }
         try {
             return rulebook.get()
                     .policy(path[0])
-                    .map(found -> operation.apply(found, Key.callerNamed(path[1], id(path))))
-                    .orElseGet(() -> new WebEndpointResponse<>(WebEndpointResponse.STATUS_NOT_FOUND));
+                    .map(found -> operation.apply(found, caller(found, path)))
+                    .orElseGet(() -> error(WebEndpointResponse.STATUS_NOT_FOUND, "There is no such policy"));
         } catch (IllegalArgumentException e) {
-            String reason = String.valueOf(e.getMessage());
-            throw new InvalidEndpointRequestException(reason, reason, e);
+            return error(WebEndpointResponse.STATUS_BAD_REQUEST, e.getMessage());
         } catch (StoreException e) {
-            return new WebEndpointResponse<>(
-                    fields("error", e.getMessage()), WebEndpointResponse.STATUS_SERVICE_UNAVAILABLE);
+            return error(WebEndpointResponse.STATUS_SERVICE_UNAVAILABLE, e.getMessage());
         }
+    }
+
+    private static Caller caller(WebPolicy policy, String[] path) {
+        Caller caller = Key.callerNamed(path[1], id(path));
+        if (policy.allLimits().stream().noneMatch(limit -> limit.key().yields(caller.kind()))) {
+            throw new IllegalArgumentException("No limit of the policy counts by that kind. The keys are "
+                    + policy.allLimits().stream().map(WebLimit::key).distinct().toList());
+        }
+        return caller;
+    }
+
+    private static WebEndpointResponse<Object> error(int status, @Nullable String reason) {
+        return new WebEndpointResponse<>(fields("error", reason), status);
     }
 
     /** An id may hold slashes, so it takes the rest of the path. */

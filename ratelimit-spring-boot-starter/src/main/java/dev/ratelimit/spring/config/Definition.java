@@ -105,7 +105,13 @@ record Definition(
     }
 
     private static Allowance allowance(LimitProperties.Plan plan, String limitRate) {
-        Allowance allowance = Allowance.of(requireNonNullElse(plan.rate(), limitRate));
+        String rate = requireNonNullElse(plan.rate(), limitRate);
+        if (rate.matches("\\d*")) {
+            throw new IllegalArgumentException(
+                    "write a count and a period, such as 1000/min. Inside { }, a rate with a comma"
+                            + " needs quotes, and a name needs a space after its colon");
+        }
+        Allowance allowance = Allowance.of(rate);
         Long burst = plan.burst();
         return burst == null ? allowance : allowance.withBurst(burst);
     }

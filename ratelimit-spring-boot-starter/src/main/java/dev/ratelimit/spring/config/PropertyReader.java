@@ -59,11 +59,12 @@ public final class PropertyReader {
                 .read();
     }
 
-    /** Reads flat properties under {@code ratelimit.policies}. Their text stays text: it has no placeholders. */
+    /** Reads flat properties of policies, with or without {@code ratelimit.policies} before them. Their text stays text: it has no placeholders. */
     static Map<String, PolicyProperties> readPolicies(Map<String, ?> flat) {
         Map<String, Object> prefixed = new LinkedHashMap<>();
-        flat.forEach((name, value) ->
-                prefixed.put(POLICIES + (name.startsWith("[") ? "" : ".") + name, requireNonNullElse(value, "")));
+        flat.forEach((name, value) -> prefixed.put(
+                name.startsWith(POLICIES + ".") ? name : POLICIES + (name.startsWith("[") ? "" : ".") + name,
+                requireNonNullElse(value, "")));
         return new PropertyReader(List.of(new MapConfigurationPropertySource(prefixed)), PlaceholdersResolver.NONE)
                 .read()
                 .policies();

@@ -13,6 +13,7 @@ import org.springframework.boot.context.properties.bind.DataObjectPropertyName;
 import org.springframework.boot.context.properties.source.ConfigurationPropertyName;
 import org.springframework.boot.context.properties.source.ConfigurationPropertyName.Form;
 import org.springframework.core.ResolvableType;
+import org.springframework.util.StringUtils;
 
 /** Which property names exist, read from the records. Boot's binder passes over the others in silence. */
 final class Schema {
@@ -68,7 +69,9 @@ final class Schema {
         if (Character.isDigit(element.charAt(0))) {
             return "a setting is expected here, not a number or a list. Inside { }, a rate with a comma needs quotes: \"25,000/day\"";
         }
-        return "there is no setting '%s'. Correct it to one of: %s".formatted(element, settings(holder));
+        String move = holder == PolicyProperties.class ? "move it under 'limits' if it is one, or " : "";
+        return "there is no setting '%s'. %s it to one of: %s"
+                .formatted(element, StringUtils.capitalize(move + "correct"), settings(holder));
     }
 
     private static String settings(Class<?> holder) {

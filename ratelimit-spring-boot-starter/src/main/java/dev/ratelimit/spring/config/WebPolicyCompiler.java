@@ -162,13 +162,12 @@ final class WebPolicyCompiler {
             throw place.at("refund-on")
                     .mistake("only failures are counted here, so there is nothing to give back. Remove it");
         }
-        RefundRule refundOn = (properties.refundOn() == null ? definition.place() : place)
-                .at("refund-on")
-                .read(() -> RefundRule.parse(
-                        failures ? List.of() : requireNonNullElse(properties.refundOn(), owner.refundOn())));
-        if (refundOn.needsSignIn() && !security.guardsRequests()) {
-            throw place.mistake(
-                    "'signed-in' is reported by Spring Security, which guards no request here. Refund on a status, such as 2xx");
+        Place refundPlace = (properties.refundOn() == null ? definition.place() : place).at("refund-on");
+        RefundRule refundOn = refundPlace.read(() ->
+                RefundRule.parse(failures ? List.of() : requireNonNullElse(properties.refundOn(), owner.refundOn())));
+        if (refundOn.needsSignIn() && !security.reportsSignIns()) {
+            throw refundPlace.mistake(
+                    "'signed-in' is reported by Spring Security, which the application lacks. Refund on the status of a good sign-in");
         }
         WebLimit.Report report =
                 requireNonNullElse(properties.report(), failures ? WebLimit.Report.ON_REFUSAL : WebLimit.Report.ALWAYS);

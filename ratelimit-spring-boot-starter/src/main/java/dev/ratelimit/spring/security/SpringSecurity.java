@@ -60,6 +60,11 @@ public final class SpringSecurity implements Security {
     }
 
     @Override
+    public boolean reportsSignIns() {
+        return true;
+    }
+
+    @Override
     public boolean hasClaims() {
         return OAUTH;
     }

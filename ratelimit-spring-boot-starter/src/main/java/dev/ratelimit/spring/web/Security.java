@@ -20,6 +20,11 @@ public interface Security {
         return request.isUserInRole(authority);
     }
 
+    /** Tells whether sign-ins are reported at all. */
+    default boolean reportsSignIns() {
+        return false;
+    }
+
     /** Tells whether there are tokens with claims at all. */
     default boolean hasClaims() {
         return false;
