@@ -24,7 +24,6 @@
     <spring-boot3.version>3.5.16</spring-boot3.version>
     <archunit.version>1.5.1</archunit.version>
     <springdoc.version>3.2.0</springdoc.version>
-    <lint.strict>true</lint.strict>
     <test.timeout>900</test.timeout>
     <errorprone.flags>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode</errorprone.flags>
   </properties>
@@ -163,7 +162,7 @@
           <plugin>
             <artifactId>maven-compiler-plugin</artifactId>
             <configuration>
-              <failOnWarning>${lint.strict}</failOnWarning>
+              <failOnWarning>true</failOnWarning>
               <compilerArgs>
                 <arg>-XDcompilePolicy=simple</arg>
                 <arg>--should-stop=ifError=FLOW</arg>
