@@ -57,8 +57,8 @@ final class ScriptCall {
         List<Meter> meterOrder = new ArrayList<>();
         ByteBuffer operations = buffer(operationCount * MAX_OPERATION_BYTES);
         for (Request request : requests) {
-            int left = request.operations.size();
-            for (Operation operation : request.operations) {
+            for (int i = request.operations.size() - 1; i >= 0; i--) {
+                Operation operation = request.operations.get(i);
                 Meter meter = operation.meter();
                 Digest value = operation.caller().within(meter.group());
                 int knownKeys = keys.size();
@@ -68,7 +68,7 @@ final class ScriptCall {
                     meterOrder.add(meter);
                 }
                 operations.put(code(operation.action(), request.writeBack));
-                operations.put(key > knownKeys ? (byte) (value.low() | 1) : 0).put((byte) (--left == 0 ? 1 : 0));
+                operations.put(key > knownKeys ? (byte) (value.low() | 1) : 0).put((byte) (i > 0 ? 1 : 0));
                 operations.putShort((short) key).putShort((short) meterNumber).putDouble((double) operation.amount());
                 putChange(operations, operation, request.writeBack);
             }

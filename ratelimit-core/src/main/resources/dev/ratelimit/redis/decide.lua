@@ -255,18 +255,16 @@ for m = 1, meterCount do
   meters[m] = meter
 end
 
--- By key: the stored value, which gives way to its state; the latest expiry that was in it; its grid's shift; and, if it must be
--- written, its way of storing. They begin as copies so that they are of full size.
+-- By key: the stored value, which gives way to its state; the latest expiry that was in it; its grid's shift; and, if
+-- it must be written, its way of storing. They begin as copies so that they are of full size.
 local states = redis.call('MGET', unpack(KEYS))
 local expiries, shifts, changed = { unpack(states) }, { unpack(states) }, { unpack(states) }
-local status, output = OK, { unpack(states) }
+local status, output, count = OK, { unpack(states) }, 0
 
--- An operation waits in `held` until the last one of its decision has been read.
-local held, heldCount, admitted, shadowAdmitted = {}, 0, true, true
-local count, inputLength = 1, #input
-while cursor <= inputLength do
-  local action, shift, isLast, key, m, amount
-  action, shift, isLast, key, m, amount, cursor = read('<BBBHHd', input, cursor)
+-- Reads a decision's operations on the way down, and charges them on the way back, when the verdict is known. They
+-- arrive last to first, so they are charged and answered first to last.
+local function decide(at, admitted, shadowAdmitted)
+  local action, shift, more, key, m, amount, after = read('<BBBHHd', input, at)
   local meter, state = meters[m], states[key]
   local way = meter.way
   if shift > 0 then -- Only the first operation on a key has it.
@@ -279,7 +277,7 @@ while cursor <= inputLength do
   end
   if action >= REFUND then
     local chargedAt, chargedUntil, mark, number
-    chargedAt, chargedUntil, mark, number, cursor = read('<ddid', input, cursor)
+    chargedAt, chargedUntil, mark, number, after = read('<ddid', input, after)
     if way == logs then
       state = logs.change(state, meter, action, amount, chargedAt)
     else
@@ -292,37 +290,25 @@ while cursor <= inputLength do
   if fitsAt ~= 0 then
     if action == ENFORCE then admitted = false elseif action == SHADOW then shadowAdmitted = false end
   end
-  count = count + 1
+  if more == 1 then after, admitted, shadowAdmitted = decide(after, admitted, shadowAdmitted) end
 
-  if isLast == 0 then
-    local h = heldCount
-    held[h + 1], held[h + 2], held[h + 3], held[h + 4], held[h + 5] = action, key, meter, amount, level
-    held[h + 6], held[h + 7], held[h + 8], held[h + 9] = resetAt, fitsAt, place, time or 0
-    heldCount, output[count] = h + 9, false
-  else
-    -- First to last, so that new counters are stored in the order of their limits.
-    local h = heldCount
-    if h > 0 then
-      held[h + 1], held[h + 2], held[h + 3], held[h + 4], held[h + 5] = action, key, meter, amount, level
-      held[h + 6], held[h + 7], held[h + 8], held[h + 9] = resetAt, fitsAt, place, time or 0
-    end
-    for i = 0, h, 9 do
-      if h > 0 then
-        action, key, meter, amount, level = held[i + 1], held[i + 2], held[i + 3], held[i + 4], held[i + 5]
-        resetAt, fitsAt, place, time = held[i + 6], held[i + 7], held[i + 8], held[i + 9]
-        way, state = meter.way, states[key]
-      end
-      if admitted and (action == ENFORCE or (action == SHADOW and shadowAdmitted)) then
-        level, resetAt = way.charge(state, meter, amount, level, resetAt, place, time)
-        changed[key] = way
-      elseif action <= SHADOW and level > 0 and way.keep(state, meter, resetAt, place) then
-        changed[key] = way
-      end
-      output[count - (h - i) / 9] = pack('<ddd', level, resetAt, fitsAt)
-    end
-    heldCount, admitted, shadowAdmitted = 0, true, true
+  if admitted and (action == ENFORCE or (action == SHADOW and shadowAdmitted)) then
+    level, resetAt = way.charge(state, meter, amount, level, resetAt, place, time)
+    changed[key] = way
+  elseif action <= SHADOW and level > 0 and way.keep(state, meter, resetAt, place) then
+    changed[key] = way
   end
+  local n = count
+  output[n + 1] = level
+  output[n + 2] = resetAt
+  output[n + 3] = fitsAt
+  count = n + 3
+  return after, admitted, shadowAdmitted
 end
+
+local inputLength = #input
+while cursor <= inputLength do cursor = decide(cursor, true, true) end
+local reply = pack('<dB' .. string.rep('d', count), now, status, unpack(output, 1, count))
 
 -- Setting an expiry costs as much as the write. So a key expires on a grid of 8 s, and a write that stays within its
 -- step keeps the expiry. Each key's grid is shifted, so that keys do not all expire at once.
@@ -340,5 +326,4 @@ for key = 1, #KEYS do
     end
   end
 end
-output[1] = pack('<dB', now, status)
-return table.concat(output, '', 1, count)
+return reply
