@@ -100,7 +100,7 @@ public final class RateLimiter {
      * Gives back what a decision charged, as far as it is still counted: a later window or period is never touched.
      * Skips what was not charged, and what was given back before.
      *
-     * @param usages some or all of a decision's {@link Decision#usages()}
+     * @param usages any of the {@link Decision#usages()} of one decision or of several
      * @throws IllegalArgumentException if one of the limits is not {@linkplain Limit.Builder#refundable refundable}
      */
     public void refund(List<Usage> usages) {
@@ -112,8 +112,8 @@ public final class RateLimiter {
         }
         List<Operation> refunds =
                 usages.stream().map(Usage::takeRefund).filter(Objects::nonNull).toList();
-        if (!refunds.isEmpty()) {
-            store.apply(refunds);
+        for (int from = 0; from < refunds.size(); from += MAX_CLAIMS) {
+            store.apply(refunds.subList(from, Math.min(from + MAX_CLAIMS, refunds.size())));
         }
     }
 

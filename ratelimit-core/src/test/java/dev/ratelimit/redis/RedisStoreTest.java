@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException
 import dev.ratelimit.Algorithm;
 import dev.ratelimit.Allowance;
 import dev.ratelimit.Caller;
+import dev.ratelimit.Claim;
 import dev.ratelimit.Decision;
 import dev.ratelimit.Limit;
 import dev.ratelimit.Policy;
@@ -64,6 +65,26 @@ class RedisStoreTest {
         assertThat(redis.admin().info("commandstats"))
                 .contains("cmdstat_evalsha:calls=1,")
                 .doesNotContain("cmdstat_eval:");
+    }
+
+    @Test
+    void thousandsOfUsagesAreRefundedAtOnce() {
+        RateLimiter limiter = limiter(builder());
+        Limit limit = Limit.builder("l", "1/day").burst(1).refundable(true).build();
+        Policy policy = Policy.of("p", limit);
+        List<List<Claim>> decisions = IntStream.range(0, 32)
+                .mapToObj(decision -> IntStream.range(0, RateLimiter.MAX_CLAIMS)
+                        .mapToObj(i -> Claim.of(policy, limit, Caller.of("k", decision + "/" + i), 1))
+                        .toList())
+                .toList();
+
+        limiter.refund(decisions.stream()
+                .flatMap(claims -> limiter.tryAcquire(claims).usages().stream())
+                .toList());
+
+        assertThat(decisions.stream().flatMap(claims -> limiter.tryAcquire(claims).usages().stream()))
+                .allMatch(usage -> usage.known() && usage.charged());
+        assertThat(limiter.tryAcquire(decisions.get(0)).admitted()).isFalse();
     }
 
     @Test
