@@ -82,7 +82,7 @@ class FaultsUnderLoadTest {
             load.awaitLocalDecisions();
             load.stop();
 
-            assertThat(load.counted()).isBetween(load.admitted() - load.localDecisions(), load.admitted());
+            assertThat(load.counted()).isBetween(load.admittedByRedis(), load.admitted());
             load.finish(load.localDecisions());
         }
     }
@@ -92,8 +92,8 @@ class FaultsUnderLoadTest {
     void aSentinelFailover(boolean primaryDies) {
         try (RedisSentinels redis = new RedisSentinels();
                 Load load = new Load(() -> RedisStore.builder(redis.uri()))) {
-            redis.primary.call("WAIT", 1, 5000);
-            long before = load.admitted() - load.localDecisions();
+            long before = load.admittedByRedis();
+            redis.primary.awaitCopyOn(redis.replica);
 
             if (primaryDies) {
                 redis.primary.kill();
@@ -106,24 +106,26 @@ class FaultsUnderLoadTest {
                     .ignoreException(RedisException.class)
                     .until(() -> redis.replica.admin().clientList().split("cmd=eval", -1).length > Load.NODES);
             // What the old primary took after this point may not have reached the new one.
-            long unreplicated = load.admitted() - load.localDecisions() - before;
+            long unreplicated = load.admittedByRedis() - before;
             load.awaitRecovery();
             load.carryOn();
 
-            load.finish(unreplicated + 100);
+            load.finish(unreplicated + Load.THREADS);
         }
     }
 
     @Test
     void aClusterFailoverAffectsOnlyTheCallersOfThatNode() {
         try (RedisCluster cluster = new RedisCluster()) {
-            cluster.addReplicaOf(0);
+            RedisProcess replica = cluster.addReplicaOf(0);
             try (Load load = new Load(() -> RedisStore.clusterBuilder(cluster.uris()))) {
                 RateLimiter limiter = new RateLimiter(load.stores.get(0));
                 Policy policy = Policy.of("p", Limit.of("l", "9/h"));
-                cluster.node(0).call("WAIT", 1, 5000);
+                long before = load.admittedByRedis();
+                cluster.node(0).awaitCopyOn(replica);
 
                 cluster.node(0).kill();
+                long unreplicated = load.admittedByRedis() - before;
                 await().pollInterval(Duration.ofMillis(5))
                         .until(() -> load.stores.get(0).status().state() == StoreStatus.State.OUTAGE);
 
@@ -134,7 +136,7 @@ class FaultsUnderLoadTest {
                 load.awaitRecovery();
                 load.carryOn();
                 await().until(() -> load.stores.get(0).status().equals(StoreStatus.AVAILABLE));
-                load.finish(100);
+                load.finish(unreplicated + Load.THREADS);
             }
         }
     }

@@ -57,6 +57,7 @@ final class Load implements AutoCloseable {
     private final AtomicIntegerArray capped = new AtomicIntegerArray(CALLERS);
     private final AtomicLong spentAdmitted = new AtomicLong();
     private final AtomicLong local = new AtomicLong();
+    private final AtomicLong byRedis = new AtomicLong();
     private final AtomicLong longestNanos = new AtomicLong();
     private volatile boolean running = true;
 
@@ -108,6 +109,10 @@ final class Load implements AutoCloseable {
         return metered.get();
     }
 
+    long admittedByRedis() {
+        return byRedis.get();
+    }
+
     /** Ends the load, and returns how many admitted requests Redis has not counted. */
     long finish(long lostByRedis) {
         stop();
@@ -157,7 +162,7 @@ final class Load implements AutoCloseable {
             Usage usage = timed(limiter, METERED, number).usage("l");
             assertThat(usage.charged()).isTrue();
             metered.incrementAndGet();
-            local.addAndGet(usage.known() ? 0 : 1);
+            (usage.known() ? byRedis : local).incrementAndGet();
             capped.addAndGet(number, timed(limiter, CAPPED, number).admitted() ? 1 : 0);
             spentAdmitted.addAndGet(timed(limiter, SPENT, number).admitted() ? 1 : 0);
             LockSupport.parkNanos(2_000_000);
