@@ -253,6 +253,38 @@ class CallersTest {
     }
 
     @Test
+    void aLongOrChunkedFormKeepsItsBytesAndItsFields() {
+        try (App app = App.start("", SignIn.class)) {
+            String small = "user=%41nn&password=a%2Bb";
+            String large = "pad=" + "x".repeat(500_000) + "&" + small;
+
+            assertThat(Stream.of(
+                            app.http.chunkedForm("/raw", small),
+                            app.http.chunkedForm("/raw", large),
+                            app.http.form("/raw", large)))
+                    .extracting(answer -> answer.budget() + " " + answer.body())
+                    .containsExactly("200 9/8/60 " + small, "200 9/7/60 " + large, "200 9/6/60 " + large);
+            assertThat(app.http.chunkedForm("/sign-in", large).body()).isEqualTo("Ann:a+b");
+            assertThat(app.http.chunkedForm("/raw", "").budget()).isEqualTo("200 9/8/60");
+        }
+    }
+
+    @Test
+    void anOversizedFormIsRefusedWithTheLimits() {
+        try (App app = App.start("", SignIn.class)) {
+            String longest = "user=" + "x".repeat((2 << 20) - 5);
+            String mostFields = "user=bob" + "&a=1".repeat(9_999);
+
+            assertThat(Stream.of(longest, mostFields).map(form -> app.http.chunkedForm("/sign-in", form)))
+                    .extracting(Http.Answer::budget)
+                    .containsOnly("200 9/8/60");
+            assertThat(Stream.of(longest, mostFields).map(form -> app.http.chunkedForm("/sign-in", form + "&b")))
+                    .extracting(answer -> answer.status() + " " + answer.body())
+                    .containsOnly("413 This form may have at most 2 MB and 10000 fields.");
+        }
+    }
+
+    @Test
     void aHandlerThatReadsTheRawBodyStillGetsIt() {
         try (App app = App.start("", SignIn.class)) {
             String body = "user=%41nn&signature=a%2Bb+c";

@@ -35,7 +35,10 @@ public final class AfterAuthenticationFilter extends HttpFilter {
             return;
         }
         exchange = exchange == null ? Exchange.start(request, rulebook) : exchange;
-        request = FormRequest.where(matches, request);
+        request = FormRequest.where(matches, request, response);
+        if (request == null) {
+            return;
+        }
         exchange.authenticated = request;
         Decision decision = matches.isEmpty() || CorsUtils.isPreFlightRequest(request)
                 ? null

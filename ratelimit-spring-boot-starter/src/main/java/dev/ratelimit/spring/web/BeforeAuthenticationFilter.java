@@ -40,7 +40,10 @@ public final class BeforeAuthenticationFilter extends HttpFilter {
         List<Match> matches = rulebook.beforeAuthentication.match(request);
         boolean preflight = CorsUtils.isPreFlightRequest(request);
         if (!matches.isEmpty()) {
-            request = FormRequest.where(matches, request);
+            request = FormRequest.where(matches, request, response);
+            if (request == null) {
+                return;
+            }
             Exchange exchange = Exchange.start(request, rulebook);
             ResponseHeaders.identify(exchange, matches, request, response);
             Decision decision = preflight

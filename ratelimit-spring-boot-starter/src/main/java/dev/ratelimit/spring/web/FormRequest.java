@@ -6,6 +6,7 @@ import jakarta.servlet.ReadListener;
 import jakarta.servlet.ServletInputStream;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletRequestWrapper;
+import jakarta.servlet.http.HttpServletResponse;
 import java.io.BufferedReader;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -17,6 +18,7 @@ import java.util.Enumeration;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.MediaType;
 import org.springframework.util.LinkedMultiValueMap;
@@ -30,8 +32,10 @@ import org.springframework.web.util.WebUtils;
  */
 final class FormRequest extends HttpServletRequestWrapper {
 
-    /** A larger form is left to the container, with its own limits on size. */
-    private static final int MAX_BYTES = 64 << 10;
+    /** Tomcat's default. A form that declares a greater length is left to the container, with its own limits. */
+    private static final int MAX_BYTES = 2 << 20;
+
+    private static final int MAX_FIELDS = 10_000;
 
     private final byte[] body;
     private final Charset charset;
@@ -49,8 +53,13 @@ final class FormRequest extends HttpServletRequestWrapper {
         }
     }
 
-    /** Returns the request itself unless it is a small form post, unread so far, that a limit takes a field from. */
-    static HttpServletRequest where(List<Match> matches, HttpServletRequest request) throws IOException {
+    /**
+     * Returns the request itself unless it is a form post, unread so far, that a limit takes a field from.
+     *
+     * @return null after answering 413, for a form that turns out too large once the container can no longer take it
+     */
+    static @Nullable HttpServletRequest where(
+            List<Match> matches, HttpServletRequest request, HttpServletResponse response) throws IOException {
         boolean needed = false;
         for (Match match : matches) {
             needed |= match.charge() != Match.Charge.EXCLUDED && match.policy().readsParameters();
@@ -59,19 +68,31 @@ final class FormRequest extends HttpServletRequestWrapper {
                 || !request.getMethod().equals("POST")
                 || !StringUtils.startsWithIgnoreCase(
                         request.getContentType(), MediaType.APPLICATION_FORM_URLENCODED_VALUE)
-                || request.getContentLengthLong() <= 0
+                || request.getContentLengthLong() == 0
                 || request.getContentLengthLong() > MAX_BYTES
                 || WebUtils.getNativeRequest(request, FormRequest.class) != null) {
             return request;
         }
+        Charset charset;
+        byte[] body;
         try {
-            Charset charset = Charset.forName(requireNonNullElse(request.getCharacterEncoding(), "UTF-8"));
+            charset = Charset.forName(requireNonNullElse(request.getCharacterEncoding(), "UTF-8"));
             // Asking for the stream keeps the container from parsing the body. If it has done so, nothing is read here.
-            byte[] body = request.getInputStream().readNBytes(MAX_BYTES);
-            return body.length == 0 || isParsedAlready(request) ? request : new FormRequest(request, body, charset);
+            body = request.getInputStream().readNBytes(MAX_BYTES + 1);
+            if (isParsedAlready(request)) {
+                return request;
+            }
         } catch (IllegalArgumentException | IllegalStateException unknownCharsetOrReaderInUse) {
             return request;
         }
+        if (body.length > MAX_BYTES
+                || IntStream.range(0, body.length).filter(i -> body[i] == '&').count() >= MAX_FIELDS) {
+            response.setStatus(HttpServletResponse.SC_REQUEST_ENTITY_TOO_LARGE);
+            response.setContentType(MediaType.TEXT_PLAIN_VALUE);
+            response.getOutputStream().print("This form may have at most 2 MB and " + MAX_FIELDS + " fields.");
+            return null;
+        }
+        return new FormRequest(request, body, charset);
     }
 
     @Override
