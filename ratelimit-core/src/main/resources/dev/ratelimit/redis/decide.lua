@@ -193,8 +193,8 @@ local function makeLogs()
         or (state.stop - p + 1 >= (EXACT_ENTRIES - 1) * SIZE and floor(time / slot) == floor(now / slot)) then
       state.time, state.count = math.max(time, now), state.count + amount
     else
-      state.value = sub(state.value, p, state.stop) .. pack(ENTRY, time, state.count)
-      state.first, state.stop, state.time, state.count = 1, #state.value, now, amount
+      -- This call has not changed the newest entry, or its time would be now. So it still follows the others in `value`.
+      state.stop, state.time, state.count = state.stop + SIZE, now, amount
     end
     state.total, state[1] = level + amount, state.time + period
     return state.total, state.first > state.stop and state[1] or resetAt
