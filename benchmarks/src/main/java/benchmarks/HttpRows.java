@@ -77,13 +77,15 @@ final class HttpRows {
     private void inMemory(Row row) {
         int ours = server(PATH_POLICY + " ratelimit.store=memory");
         String uncovered = "ratelimit, no policy covers it";
+        String headers = "A filter that only sets three fixed headers";
         row.add(BY_PATH, load(ours, "/path"))
                 .add(BY_ANNOTATION, load(ours, "/annotation"))
                 .add(uncovered, load(ours, "/uncovered"))
+                .add(headers, load(server("proof=RateLimit-Remaining spring.profiles.active=headers"), "/path"))
                 .add(NO_LIMITER, load(server("proof="), "/path"))
                 .timesAsManyRounds(3)
                 .run(WARM_UP, Duration.ofSeconds(1));
-        for (String name : List.of(BY_PATH, BY_ANNOTATION, uncovered)) {
+        for (String name : List.of(BY_PATH, BY_ANNOTATION, uncovered, headers)) {
             row.compare("Requests per second", name, Sample::perSecond, true, NO_LIMITER::equals);
         }
     }

@@ -87,6 +87,23 @@ public class Server {
         }
     }
 
+    /** What any limiter that sends these headers must cost. */
+    @Profile("headers")
+    @Configuration(proxyBeanMethods = false)
+    static class WithFixedHeaders {
+
+        @Bean
+        Filter headers() {
+            return (request, servletResponse, chain) -> {
+                HttpServletResponse response = (HttpServletResponse) servletResponse;
+                response.setHeader("RateLimit-Limit", "100000000");
+                response.setHeader("RateLimit-Remaining", "99999999");
+                response.setHeader("RateLimit-Reset", "1");
+                chain.doFilter(request, response);
+            };
+        }
+    }
+
     @Profile("filter")
     @Configuration(proxyBeanMethods = false)
     static class WithBucket4jFilter {
