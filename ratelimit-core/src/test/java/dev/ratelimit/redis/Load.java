@@ -53,7 +53,6 @@ final class Load implements AutoCloseable {
     private final LogCapture log = new LogCapture();
     private final ExecutorService pool = Executors.newFixedThreadPool(THREADS);
     private final List<CompletableFuture<Void>> workers = new ArrayList<>();
-    private final AtomicLong metered = new AtomicLong();
     private final AtomicIntegerArray capped = new AtomicIntegerArray(CALLERS);
     private final AtomicLong spentAdmitted = new AtomicLong();
     private final AtomicLong local = new AtomicLong();
@@ -81,8 +80,8 @@ final class Load implements AutoCloseable {
 
     /** Lets some more requests through. */
     void carryOn() {
-        long target = metered.get() + 400;
-        until(() -> metered.get() >= target);
+        long target = admitted() + 400;
+        until(() -> admitted() >= target);
     }
 
     void awaitLocalDecisions() {
@@ -106,7 +105,7 @@ final class Load implements AutoCloseable {
     }
 
     long admitted() {
-        return metered.get();
+        return byRedis.get() + local.get();
     }
 
     long admittedByRedis() {
@@ -119,11 +118,11 @@ final class Load implements AutoCloseable {
         long outages =
                 log.lines().stream().filter(line -> line.contains("is away")).count();
         stores.forEach(RedisStore::close);
-        long uncounted = metered.get() - counted();
+        long uncounted = admitted() - counted();
 
         System.out.printf(
                 "%d admitted, %d of them locally in %d outages, %d uncounted; longest wait %d ms%n",
-                metered.get(), local.get(), outages, uncounted, NANOSECONDS.toMillis(longestNanos.get()));
+                admitted(), local.get(), outages, uncounted, NANOSECONDS.toMillis(longestNanos.get()));
         assertThat(Duration.ofNanos(longestNanos.get())).isLessThan(LONGEST_WAIT);
         assertThat(spentAdmitted).hasValue(0);
         assertThat(uncounted).isBetween(0L, lostByRedis + (outages + 1) * THREADS / NODES);
@@ -161,7 +160,6 @@ final class Load implements AutoCloseable {
             int number = ThreadLocalRandom.current().nextInt(CALLERS);
             Usage usage = timed(limiter, METERED, number).usage("l");
             assertThat(usage.charged()).isTrue();
-            metered.incrementAndGet();
             (usage.known() ? byRedis : local).incrementAndGet();
             capped.addAndGet(number, timed(limiter, CAPPED, number).admitted() ? 1 : 0);
             spentAdmitted.addAndGet(timed(limiter, SPENT, number).admitted() ? 1 : 0);
