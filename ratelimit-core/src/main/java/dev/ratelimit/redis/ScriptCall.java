@@ -57,6 +57,7 @@ final class ScriptCall {
         List<Meter> meterOrder = new ArrayList<>();
         ByteBuffer operations = buffer(operationCount * MAX_OPERATION_BYTES);
         for (Request request : requests) {
+            // Last to first: the script charges and answers on its way back.
             for (int i = request.operations.size() - 1; i >= 0; i--) {
                 Operation operation = request.operations.get(i);
                 Meter meter = operation.meter();

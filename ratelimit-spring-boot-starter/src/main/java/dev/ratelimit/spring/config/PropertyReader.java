@@ -59,7 +59,10 @@ public final class PropertyReader {
                 .read();
     }
 
-    /** Reads flat properties of policies, with or without {@code ratelimit.policies} before them. Their text stays text: it has no placeholders. */
+    /**
+     * Reads flat properties of policies, with or without {@code ratelimit.policies} before them. Their text stays text:
+     * it has no placeholders.
+     */
     static Map<String, PolicyProperties> readPolicies(Map<String, ?> flat) {
         Map<String, Object> prefixed = new LinkedHashMap<>();
         flat.forEach((name, value) -> prefixed.put(
