@@ -6,18 +6,18 @@ import dev.ratelimit.store.Action;
 public final class Claim {
 
     final Policy policy;
-    final Tariff tariff;
+    final CompiledLimit compiled;
     final Caller caller;
     final long cost;
     final Action action;
 
     private Claim(Policy policy, Limit limit, Caller caller, long cost, Action action) {
         this.policy = policy;
-        this.tariff = policy.tariff(limit.name());
+        this.compiled = policy.compiled(limit.name());
         this.caller = caller;
         this.cost = cost;
         this.action = action;
-        if (!tariff.limit().equals(limit)) {
+        if (!compiled.limit().equals(limit)) {
             throw new IllegalArgumentException(
                     "That limit '" + limit.name() + "' does not belong to the policy '" + policy.name() + "'");
         }

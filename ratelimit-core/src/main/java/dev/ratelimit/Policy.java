@@ -25,7 +25,7 @@ public final class Policy {
     private final List<Limit> limits;
     private final List<String> plans;
     private final OnOutage onOutage;
-    private final Map<String, Tariff> tariffs = new HashMap<>();
+    private final Map<String, CompiledLimit> compiledLimits = new HashMap<>();
     private final Set<String> warnings = ConcurrentHashMap.newKeySet();
 
     private Policy(Builder builder) {
@@ -44,7 +44,7 @@ public final class Policy {
                                     .formatted(limit.name(), plan, plans));
                 }
             }
-            if (tariffs.put(limit.name(), new Tariff(name, limit, onOutage)) != null) {
+            if (compiledLimits.put(limit.name(), new CompiledLimit(name, limit, onOutage)) != null) {
                 throw new IllegalArgumentException("two limits are named '" + limit.name() + "'. Rename one");
             }
         }
@@ -87,7 +87,7 @@ public final class Policy {
      * @throws IllegalArgumentException if there is none
      */
     public Limit limit(String name) {
-        return tariff(Names.normalize(name)).limit();
+        return compiled(Names.normalize(name)).limit();
     }
 
     /** The declared plans. The first is the default. */
@@ -105,16 +105,16 @@ public final class Policy {
         return name + limits;
     }
 
-    Tariff tariff(String limit) {
-        Tariff tariff = tariffs.get(limit);
-        if (tariff == null) {
+    CompiledLimit compiled(String limit) {
+        CompiledLimit compiled = compiledLimits.get(limit);
+        if (compiled == null) {
             throw new IllegalArgumentException("The policy '%s' has no limit %s. It has %s"
                     .formatted(
                             name,
                             Names.quote(limit),
                             limits.stream().map(Limit::name).toList()));
         }
-        return tariff;
+        return compiled;
     }
 
     /** The caller's plan if the policy knows it, and otherwise the default. */
@@ -134,19 +134,19 @@ public final class Policy {
     }
 
     /** The caller's own numbers if it has any that fit, and otherwise its plan's. */
-    Tariff.Tier tierOf(Tariff tariff, Caller caller, @Nullable String plan) {
+    CompiledLimit.Tier tierOf(CompiledLimit compiled, Caller caller, @Nullable String plan) {
         for (Caller.Own own : caller.own) {
             if (own.policy().equals(name)) {
                 try {
-                    if (tariff(own.limit()).equals(tariff)) {
-                        return tariff.tier(own.allowance());
+                    if (compiled(own.limit()).equals(compiled)) {
+                        return compiled.tier(own.allowance());
                     }
                 } catch (IllegalArgumentException e) {
                     warnOnce("ignores a caller's own numbers for '%s': %s".formatted(own.limit(), e.getMessage()));
                 }
             }
         }
-        return tariff.tier(plan);
+        return compiled.tier(plan);
     }
 
     private void warnOnce(String warning) {

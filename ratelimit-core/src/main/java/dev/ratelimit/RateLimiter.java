@@ -10,6 +10,7 @@ import dev.ratelimit.store.Verdict;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -52,7 +53,7 @@ public final class RateLimiter {
 
     /** A limiter to which every limit is unlimited. */
     public static RateLimiter disabled() {
-        return new RateLimiter(operations -> List.of(), decision -> {}, false);
+        return new RateLimiter(operations -> CompletableFuture.completedFuture(List.of()), decision -> {}, false);
     }
 
     /** Spends one request from every limit of the policy, or from none. */
@@ -113,7 +114,8 @@ public final class RateLimiter {
         List<Operation> refunds =
                 usages.stream().map(Usage::takeRefund).filter(Objects::nonNull).toList();
         for (int from = 0; from < refunds.size(); from += MAX_CLAIMS) {
-            store.apply(refunds.subList(from, Math.min(from + MAX_CLAIMS, refunds.size())));
+            store.apply(refunds.subList(from, Math.min(from + MAX_CLAIMS, refunds.size())))
+                    .join();
         }
     }
 
@@ -124,10 +126,10 @@ public final class RateLimiter {
      */
     public void reset(Policy policy, Caller caller) {
         List<Operation> resets = policy.limits().stream()
-                .map(limit ->
-                        new Operation(Action.RESET, policy.tariff(limit.name()).anyMeter(), caller.digest(), 0))
+                .map(limit -> new Operation(
+                        Action.RESET, policy.compiled(limit.name()).anyMeter(), caller.digest(), 0))
                 .toList();
-        if (store.apply(resets).stream().anyMatch(reading -> reading.source() != Reading.Source.STORE)) {
+        if (store.apply(resets).join().stream().anyMatch(reading -> reading.source() != Reading.Source.STORE)) {
             throw new StoreException("The store is away, so the usage may not have been reset. Try again later");
         }
     }
@@ -136,19 +138,22 @@ public final class RateLimiter {
         checkDistinct(claims);
         int count = claims.size();
         @Nullable String[] plans = new String[count];
-        Tariff.Tier[] tiers = new Tariff.Tier[count];
+        CompiledLimit.Tier[] tiers = new CompiledLimit.Tier[count];
         Verdict best = Verdict.ADMITTED;
         for (int i = 0; i < count; i++) {
             Claim claim = claims.get(i);
             plans[i] = claim.policy.planOf(claim.caller);
-            tiers[i] = enabled ? claim.policy.tierOf(claim.tariff, claim.caller, plans[i]) : Tariff.Tier.UNLIMITED;
+            tiers[i] = enabled
+                    ? claim.policy.tierOf(claim.compiled, claim.caller, plans[i])
+                    : CompiledLimit.Tier.UNLIMITED;
             if (best.charges(claim.action) && Usage.neverFits(claim, tiers[i])) {
                 best = claim.action == Action.ENFORCE ? Verdict.REFUSED : Verdict.SHADOW_REFUSED;
             }
         }
 
         List<Operation> operations = operations(claims, tiers, best);
-        List<Reading> readings = operations.isEmpty() ? List.of() : store.apply(operations);
+        List<Reading> readings =
+                operations.isEmpty() ? List.of() : store.apply(operations).join();
         Verdict verdict = Verdict.of(operations, readings);
 
         Usage[] usages = new Usage[count];
@@ -171,7 +176,7 @@ public final class RateLimiter {
     }
 
     /** What cannot be charged anyway, because another cost can never fit, is only read. */
-    private static List<Operation> operations(List<Claim> claims, Tariff.Tier[] tiers, Verdict best) {
+    private static List<Operation> operations(List<Claim> claims, CompiledLimit.Tier[] tiers, Verdict best) {
         List<Operation> operations = new ArrayList<>(tiers.length);
         for (int i = 0; i < tiers.length; i++) {
             Claim claim = claims.get(i);
@@ -192,14 +197,14 @@ public final class RateLimiter {
         for (int i = 1; i < claims.size(); i++) {
             Claim claim = claims.get(i);
             for (Claim earlier : claims.subList(0, i)) {
-                if (claim.tariff
+                if (claim.compiled
                                 .anyMeter()
                                 .identity()
-                                .equals(earlier.tariff.anyMeter().identity())
+                                .equals(earlier.compiled.anyMeter().identity())
                         && claim.caller.digest().equals(earlier.caller.digest())) {
                     throw new IllegalArgumentException(
                             "Two claims name the limit '%s' of the policy '%s' for one caller. Add their costs"
-                                    .formatted(claim.tariff.limit().name(), claim.policy.name()));
+                                    .formatted(claim.compiled.limit().name(), claim.policy.name()));
                 }
             }
         }

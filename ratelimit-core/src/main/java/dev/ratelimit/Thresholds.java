@@ -64,20 +64,20 @@ final class Thresholds {
         Long periodEnd = requireNonNull(usage.reading).resetAt();
         Operation mark = new Operation(
                 Action.ENFORCE,
-                usage.claim.tariff.thresholdMeter(percent),
+                usage.claim.compiled.thresholdMeter(percent),
                 usage.caller().digest(),
                 1);
         if (periodEnd.equals(taken.getIfPresent(mark.identity()))) {
             return false;
         }
-        Reading reading = store.apply(List.of(mark)).get(0);
+        Reading reading = store.apply(List.of(mark)).join().get(0);
         if (reading.source() != Reading.Source.STORE) {
             return false;
         }
         if (reading.resetAt() != periodEnd) {
             // The period ended in between, and the mark belongs to the new one.
             if (reading.fits()) {
-                store.apply(List.of(mark.refund(reading)));
+                store.apply(List.of(mark.refund(reading))).join();
             }
             return false;
         }

@@ -21,7 +21,7 @@ public final class Usage {
             AtomicIntegerFieldUpdater.newUpdater(Usage.class, "refunds");
 
     final Claim claim;
-    final Tariff.Tier tier;
+    final CompiledLimit.Tier tier;
     final @Nullable Reading reading;
     private final @Nullable String plan;
     private final boolean charged;
@@ -29,7 +29,7 @@ public final class Usage {
     @SuppressWarnings("UnusedVariable") // Read and written through REFUNDS.
     private volatile int refunds;
 
-    Usage(Claim claim, @Nullable String plan, Tariff.Tier tier, @Nullable Reading reading, boolean charged) {
+    Usage(Claim claim, @Nullable String plan, CompiledLimit.Tier tier, @Nullable Reading reading, boolean charged) {
         this.claim = claim;
         this.plan = plan;
         this.tier = tier;
@@ -44,7 +44,7 @@ public final class Usage {
 
     /** The limit. */
     public Limit limit() {
-        return claim.tariff.limit();
+        return claim.compiled.limit();
     }
 
     /** Who was counted. */
@@ -135,7 +135,7 @@ public final class Usage {
         return policy().name() + "." + limit().name() + ": " + state;
     }
 
-    static boolean neverFits(Claim claim, Tariff.Tier tier) {
+    static boolean neverFits(Claim claim, CompiledLimit.Tier tier) {
         Numbers numbers = tier.numbers();
         return numbers != null && claim.cost > numbers.size();
     }

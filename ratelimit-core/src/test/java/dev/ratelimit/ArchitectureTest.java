@@ -18,10 +18,10 @@ class ArchitectureTest {
 
     @ParameterizedTest
     @CsvSource({
-        "dev.ratelimit.store,  ''",
+        "dev.ratelimit.store,  dev.ratelimit",
         "dev.ratelimit,        dev.ratelimit.store com.github.benmanes.caffeine..",
-        "dev.ratelimit.memory, dev.ratelimit.store com.github.benmanes.caffeine.. io.github.bucket4j..",
-        "dev.ratelimit.redis,  dev.ratelimit.store dev.ratelimit.memory io.lettuce.. io.netty.."
+        "dev.ratelimit.memory, dev.ratelimit dev.ratelimit.store com.github.benmanes.caffeine.. io.github.bucket4j..",
+        "dev.ratelimit.redis,  dev.ratelimit dev.ratelimit.store dev.ratelimit.memory io.lettuce.. io.netty.."
     })
     void aPackageUsesOnly(String name, String allowed) {
         classes()

@@ -47,9 +47,8 @@ class ThresholdsTest {
     void anOutageInBetweenLeavesTheReportToALaterRequest() {
         RateLimiter limiter = onMarks(operations -> marks.get() > 1
                 ? store.apply(operations)
-                : List.of(store.apply(List.of(operations.get(0).peek()))
-                        .get(0)
-                        .with(Reading.FITS, Reading.Source.STAND_IN)));
+                : store.apply(List.of(operations.get(0).peek()))
+                        .thenApply(read -> List.of(read.get(0).with(Reading.FITS, Reading.Source.LOCAL))));
 
         assertThat(percents(limiter, 1)).isEmpty();
         assertThat(percents(limiter, 1)).contains(10);
@@ -58,8 +57,7 @@ class ThresholdsTest {
     @Test
     void aSlowStoreIsAskedForOneMarkAtATime() {
         RateLimiter limiter = onMarks(operations -> CompletableFuture.supplyAsync(
-                        () -> store.apply(operations), CompletableFuture.delayedExecutor(110, MILLISECONDS))
-                .join());
+                () -> store.apply(operations).join(), CompletableFuture.delayedExecutor(110, MILLISECONDS)));
 
         assertThat(percents(limiter, 5)).containsExactly(10);
         assertThat(percents(limiter, 1)).containsExactly(20);

@@ -1,5 +1,6 @@
 package dev.ratelimit.memory;
 
+import dev.ratelimit.Algorithm;
 import dev.ratelimit.store.Meter;
 import dev.ratelimit.store.Reading;
 import org.jspecify.annotations.Nullable;
@@ -18,10 +19,10 @@ final class Cell {
     private long seenResetAt;
     private long seenExpiry;
 
-    // What the cache was last told; see Cells.
+    // What the cache was last told; see UsageCache.
     long filedUntil;
     int filedBytes;
-    Cells.@Nullable Reserve reserve;
+    UsageCache.@Nullable Reserve reserve;
 
     Tally tally(Meter meter) {
         Tally current = tally;
@@ -52,7 +53,7 @@ final class Cell {
         seenUsed = used;
         seenAt = reading.time();
         seenResetAt = reading.resetAt();
-        seenExpiry = meter.kind() == Meter.Kind.SLIDING_WINDOW ? seenAt + meter.period() : seenResetAt;
+        seenExpiry = meter.algorithm() == Algorithm.SLIDING_WINDOW ? seenAt + meter.period() : seenResetAt;
     }
 
     long expiry() {

@@ -1,5 +1,6 @@
 package dev.ratelimit.memory;
 
+import dev.ratelimit.Algorithm;
 import dev.ratelimit.store.Meter;
 import dev.ratelimit.store.Periods;
 import dev.ratelimit.store.Reading;
@@ -34,7 +35,7 @@ final class CountTally extends Tally {
     @Override
     Reading charge(Meter meter, long now, long amount) {
         Reading before = read(meter, now, 0);
-        boolean quota = meter.kind() == Meter.Kind.QUOTA;
+        boolean quota = meter.algorithm() == Algorithm.QUOTA;
         if (before.level() == 0 || (quota && now > at)) {
             at = now;
         }
@@ -56,7 +57,7 @@ final class CountTally extends Tally {
     @Override
     void adopt(Meter meter, double used, long time, long resetAt) {
         this.used = (long) used;
-        at = meter.kind() == Meter.Kind.QUOTA ? time : resetAt - meter.period();
+        at = meter.algorithm() == Algorithm.QUOTA ? time : resetAt - meter.period();
         expiry = resetAt;
     }
 

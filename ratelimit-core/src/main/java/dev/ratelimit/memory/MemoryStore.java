@@ -13,6 +13,7 @@ import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.ReentrantLock;
 
 /**
@@ -27,7 +28,7 @@ public final class MemoryStore implements Store {
     private static final long MIN_BYTES = 1L << 20;
 
     private final InstantSource clock;
-    private final Cells cells;
+    private final UsageCache cells;
 
     /** One lock for each bit of a {@code long}, so that a decision's locks are a mask, taken in order. */
     private final ReentrantLock[] locks = new ReentrantLock[Long.SIZE];
@@ -47,12 +48,12 @@ public final class MemoryStore implements Store {
             throw new IllegalArgumentException("the memory bound must be at least 1 MB, not " + maxBytes + " bytes");
         }
         this.clock = clock;
-        this.cells = new Cells(clock, maxBytes);
+        this.cells = new UsageCache(clock, maxBytes);
         Arrays.setAll(locks, i -> new ReentrantLock());
     }
 
     @Override
-    public List<Reading> apply(List<Operation> operations) {
+    public CompletableFuture<List<Reading>> apply(List<Operation> operations) {
         long held = lock(operations);
         try {
             long now = clock.millis();
@@ -74,7 +75,7 @@ public final class MemoryStore implements Store {
                     cells.keep(operation.identity(), found[i], operation, reading);
                 }
             }
-            return readings;
+            return CompletableFuture.completedFuture(readings);
         } finally {
             unlock(held);
         }

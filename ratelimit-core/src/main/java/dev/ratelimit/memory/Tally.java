@@ -13,8 +13,8 @@ abstract sealed class Tally permits BucketTally, CountTally, LogTally {
     long expiry;
 
     static Tally of(Meter meter) {
-        return switch (meter.kind()) {
-            case BUCKET -> new BucketTally();
+        return switch (meter.algorithm()) {
+            case TOKEN_BUCKET, LEAKY_BUCKET -> new BucketTally();
             case FIXED_WINDOW, QUOTA -> new CountTally();
             case SLIDING_WINDOW -> new LogTally();
         };
@@ -32,8 +32,8 @@ abstract sealed class Tally permits BucketTally, CountTally, LogTally {
 
     /** The most that a tally of this meter can come to take on the heap. */
     static int mostBytes(Meter meter) {
-        return switch (meter.kind()) {
-            case BUCKET -> BucketTally.BYTES;
+        return switch (meter.algorithm()) {
+            case TOKEN_BUCKET, LEAKY_BUCKET -> BucketTally.BYTES;
             case FIXED_WINDOW, QUOTA -> CountTally.BYTES;
             case SLIDING_WINDOW -> LogTally.mostBytes(meter.size());
         };

@@ -62,7 +62,7 @@ final class Dispatcher {
         }
     }
 
-    private static Request submit(@Nullable Lane lane, Request request) {
+    private static Request submit(@Nullable BatchingConnection lane, Request request) {
         if (lane == null) {
             request.answer(Answer.Failed.NOT_RUN);
         } else {

@@ -19,7 +19,7 @@ record Failure(String reason, boolean rejected) {
     private static final String PERMISSIONS =
             "The user needs +eval +evalsha +mget +set +time +ping on the key prefix; on a Cluster also +cluster|slots +asking";
 
-    /** Parts of Redis's error messages, and the mend for each. */
+    /** CrossSlotDecision of Redis's error messages, and the mend for each. */
     private static final List<Map.Entry<String, String>> REJECTIONS = List.of(
             Map.entry("WRONGPASS", CREDENTIALS),
             Map.entry("NOAUTH", CREDENTIALS),

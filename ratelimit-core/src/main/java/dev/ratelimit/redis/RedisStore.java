@@ -13,6 +13,7 @@ import io.lettuce.core.SslOptions;
 import java.time.Duration;
 import java.time.InstantSource;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.regex.Pattern;
@@ -31,8 +32,8 @@ public final class RedisStore implements Store {
     private final Connector connector;
     private final Router router;
     private final Dispatcher dispatcher;
-    private final Ledger ledger;
-    private final StandIn standIn;
+    private final PendingWriteBacks ledger;
+    private final LocalFallback fallback;
     private final @Nullable Refusals refusals;
     private final ScheduledExecutorService upkeep = Executors.newScheduledThreadPool(2, Connector.threads("upkeep"));
 
@@ -45,8 +46,8 @@ public final class RedisStore implements Store {
                 connector,
                 new Script(new Keys(builder.keyPrefix, builder.clustered), clock));
         dispatcher = new Dispatcher(router, connector);
-        ledger = new Ledger(dispatcher, clock, builder.maxBytes);
-        standIn = new StandIn(memory, ledger);
+        ledger = new PendingWriteBacks(dispatcher, clock, builder.maxBytes);
+        fallback = new LocalFallback(memory, ledger);
         refusals = builder.remembersRefusals ? new Refusals() : null;
     }
 
@@ -74,7 +75,11 @@ public final class RedisStore implements Store {
     }
 
     @Override
-    public List<Reading> apply(List<Operation> operations) {
+    public CompletableFuture<List<Reading>> apply(List<Operation> operations) {
+        return CompletableFuture.completedFuture(applyAndWait(operations));
+    }
+
+    private List<Reading> applyAndWait(List<Operation> operations) {
         long askedAt = clock.localMillis();
         List<Reading> remembered = refusals == null ? null : refusals.recall(operations, askedAt);
         // In an outage the state is not known, not even that of a moment ago.
@@ -82,8 +87,8 @@ public final class RedisStore implements Store {
             return remembered;
         }
         long deadline = connector.deadline();
-        if (!Parts.isSingle(operations, this::place)) {
-            return Parts.applyInTurn(operations, this::place, part -> applyInOnePlace(part, deadline));
+        if (!CrossSlotDecision.isSingle(operations, this::place)) {
+            return CrossSlotDecision.applyInTurn(operations, this::place, part -> applyInOnePlace(part, deadline));
         }
         List<Reading> readings = applyInOnePlace(operations, deadline);
         if (refusals != null) {
@@ -121,15 +126,15 @@ public final class RedisStore implements Store {
 
     private List<Reading> applyInOnePlace(List<Operation> operations, long deadline) {
         if (refundsLocalCharge(operations.get(0))) {
-            return standIn.apply(operations, false);
+            return fallback.apply(operations, false);
         }
         ledger.settle(operations, deadline);
         Answer answer = dispatcher.finish(dispatcher.start(operations, null, deadline));
         if (answer instanceof Answer.Readings stored) {
-            standIn.follow(operations, stored.readings());
+            fallback.follow(operations, stored.readings());
             return stored.readings();
         }
-        return standIn.apply(operations, answer == Answer.Failed.IN_DOUBT);
+        return fallback.apply(operations, answer == Answer.Failed.IN_DOUBT);
     }
 
     private static boolean refundsLocalCharge(Operation operation) {

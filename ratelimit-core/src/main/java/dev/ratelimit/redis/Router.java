@@ -37,8 +37,8 @@ final class Router implements AutoCloseable {
     private final Connector connector;
     private final Script script;
     private final Availability discovery;
-    private final AtomicReferenceArray<@Nullable Node> bySlot;
-    private final Map<Address, Node> nodes = new ConcurrentHashMap<>();
+    private final AtomicReferenceArray<@Nullable Server> bySlot;
+    private final Map<Address, Server> nodes = new ConcurrentHashMap<>();
     private final Map<Address, Long> redirectedAt = new ConcurrentHashMap<>();
     private volatile boolean closed;
     private long refreshedAt;
@@ -59,7 +59,7 @@ final class Router implements AutoCloseable {
      */
     void start() {
         refresh();
-        nodes.values().forEach(Node::awaitFirstAttempt);
+        nodes.values().forEach(Server::awaitFirstAttempt);
         StoreStatus status = status();
         if (status.state() == StoreStatus.State.REJECTED) {
             throw new StoreException(status.detail());
@@ -72,15 +72,15 @@ final class Router implements AutoCloseable {
 
     /** The lane for a slot, or null while its node is away. */
     @Nullable
-    Lane lane(int slot, long deadline) {
-        Node node = bySlot.get(slot);
+    BatchingConnection lane(int slot, long deadline) {
+        Server node = bySlot.get(slot);
         return node == null ? null : node.lane(deadline);
     }
 
     @Nullable
-    Lane follow(Answer.Redirect redirect, int slot, long deadline) {
+    BatchingConnection follow(Answer.Redirect redirect, int slot, long deadline) {
         redirectedAt.put(redirect.to(), System.nanoTime());
-        Node node = nodes.computeIfAbsent(redirect.to(), address -> started(node(address)));
+        Server node = nodes.computeIfAbsent(redirect.to(), address -> started(node(address)));
         if (redirect.forGood()) {
             bySlot.set(slot, node);
         }
@@ -90,7 +90,7 @@ final class Router implements AutoCloseable {
     /** While primaries are known, it does not matter to requests that no informant answers. */
     StoreStatus status() {
         return nodes.values().stream()
-                .map(Node::status)
+                .map(Server::status)
                 .max(Comparator.comparing(StoreStatus::state))
                 .orElseGet(discovery::status);
     }
@@ -108,7 +108,7 @@ final class Router implements AutoCloseable {
     @Override
     public void close() {
         closed = true;
-        nodes.values().forEach(Node::close);
+        nodes.values().forEach(Server::close);
     }
 
     @Override
@@ -130,10 +130,10 @@ final class Router implements AutoCloseable {
 
     private void adopt(List<Topology.Range> ranges) {
         Set<Address> wanted = new HashSet<>();
-        List<Node> added = new ArrayList<>();
+        List<Server> added = new ArrayList<>();
         for (Topology.Range range : ranges) {
             wanted.add(range.primary());
-            Node node = nodes.computeIfAbsent(range.primary(), address -> {
+            Server node = nodes.computeIfAbsent(range.primary(), address -> {
                 added.add(node(address));
                 return added.get(added.size() - 1);
             });
@@ -152,11 +152,11 @@ final class Router implements AutoCloseable {
         });
     }
 
-    private Node node(Address address) {
-        return new Node(address, topology.settings(), connector, script, () -> probeCallers(address));
+    private Server node(Address address) {
+        return new Server(address, topology.settings(), connector, script, () -> probeCallers(address));
     }
 
-    private Node started(Node node) {
+    private Server started(Server node) {
         if (closed) {
             node.close();
         }
@@ -169,7 +169,7 @@ final class Router implements AutoCloseable {
         if (!script.keys().clustered()) {
             return List.of(new Digest(0, 0), new Digest(-1, 0));
         }
-        Node node = nodes.get(address);
+        Server node = nodes.get(address);
         return List.of(LongStream.range(0, 1 << 16)
                 .mapToObj(tag -> new Digest(tag << 46, 0))
                 .filter(caller -> Objects.equals(bySlot.get(slot(caller)), node))

@@ -1,12 +1,14 @@
 package dev.ratelimit.store;
 
+import dev.ratelimit.Algorithm;
+import dev.ratelimit.OnOutage;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A limit as a store sees it: an identity, which selects the usage, and numbers, which travel with each operation.
  *
  * @param group meters of one group may share a stored value
- * @param identity the policy, the limit and the kind
+ * @param identity the policy, the limit and the algorithm
  * @param size the most that may be used, in requests; at least 1
  * @param refill a bucket regains this many requests in each {@code period}; the two have no common factor
  * @param period in milliseconds: a bucket's refill period, or a window's length
@@ -14,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * @param refundable whether a charge may be given back, so that a refusal may end before its wait does
  */
 public record Meter(
-        Kind kind,
+        Algorithm algorithm,
         Digest group,
         Digest identity,
         long size,
@@ -22,26 +24,11 @@ public record Meter(
         long period,
         @Nullable Periods calendar,
         boolean refundable,
-        Fallback fallback) {
-
-    /** The ways of counting. The names are part of the stored format. */
-    public enum Kind {
-        BUCKET,
-        FIXED_WINDOW,
-        QUOTA,
-        SLIDING_WINDOW
-    }
-
-    /** What stands in while the store is away. */
-    public enum Fallback {
-        COUNT_LOCALLY,
-        ADMIT,
-        NOTHING
-    }
+        OnOutage onOutage) {
 
     /** The level that one request adds. A bucket counts in fractions, so that each millisecond refills whole units. */
     public long unit() {
-        return kind == Kind.BUCKET ? period : 1;
+        return algorithm.isBucket() ? period : 1;
     }
 
     /** The requests that a level stands for, a partly refilled one included. */
@@ -50,6 +37,6 @@ public record Meter(
     }
 
     public Meter withNumbers(long size, long refill, long period) {
-        return new Meter(kind, group, identity, size, refill, period, calendar, refundable, fallback);
+        return new Meter(algorithm, group, identity, size, refill, period, calendar, refundable, onOutage);
     }
 }

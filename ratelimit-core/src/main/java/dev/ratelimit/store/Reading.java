@@ -18,9 +18,9 @@ public record Reading(long level, long resetAt, long fitsAt, long time, Source s
         /** The store itself. */
         STORE,
         /** This node's stand-in for a store that is away. */
-        STAND_IN,
+        LOCAL,
         /** The stand-in, for a charge that is not going to be written back, so that its refund must not be either. */
-        STAND_IN_ONLY,
+        LOCAL_ONLY,
         /** Nowhere: the store is away, and the meter allows no stand-in. */
         NONE
     }

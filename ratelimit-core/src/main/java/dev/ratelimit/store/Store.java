@@ -1,18 +1,20 @@
 package dev.ratelimit.store;
 
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 
 /** Keeps usage, and owns the time. Implementations are thread-safe. */
 public interface Store extends AutoCloseable {
 
     /**
-     * Applies the operations of one decision. Those that {@link Action#ENFORCE} are all charged or none is; so are
+     * Applies the operations of one decision, without blocking. Those that {@link Action#ENFORCE} are all charged or none is; so are
      * those in {@link Action#SHADOW}, and only along with the enforced ones.
      *
      * @param operations at most one for each meter and caller
-     * @return a reading for each operation, in order, taken after any change
+     * @return a reading for each operation, in order, taken after any change. The future never fails, and may complete
+     *     on an I/O thread, where nothing may block and no code of the application may run
      */
-    List<Reading> apply(List<Operation> operations);
+    CompletableFuture<List<Reading>> apply(List<Operation> operations);
 
     /** Tells whether the store is serving. Never blocks. */
     default StoreStatus status() {

@@ -14,6 +14,7 @@ import dev.ratelimit.store.Reading;
 import dev.ratelimit.store.Store;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -27,9 +28,9 @@ class MemoryMirrorTest {
     private final MemoryStore mirror = new MemoryStore(clock, 1 << 20);
     private final List<Runnable> reports = new ArrayList<>();
     private final RateLimiter before = new RateLimiter(operations -> {
-        List<Reading> readings = primary.apply(operations);
+        List<Reading> readings = primary.apply(operations).join();
         reports.add(() -> mirror.mirror(operations, readings));
-        return readings;
+        return CompletableFuture.completedFuture(readings);
     });
     private final RateLimiter after = new RateLimiter(mirror);
     private final Caller ann = Caller.of("k", "ann");

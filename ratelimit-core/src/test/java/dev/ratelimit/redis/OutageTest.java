@@ -241,9 +241,10 @@ class OutageTest {
                         new Script(new Keys("rl", false), time))) {
             router.start();
             Dispatcher dispatcher = new Dispatcher(router, connector);
-            Ledger ledger = new Ledger(dispatcher, time, 1 << 20);
-            StandIn standIn = new StandIn(new MemoryStore(clock, 1 << 20), ledger);
-            RateLimiter offline = new RateLimiter(operations -> standIn.apply(operations, false));
+            PendingWriteBacks ledger = new PendingWriteBacks(dispatcher, time, 1 << 20);
+            LocalFallback fallback = new LocalFallback(new MemoryStore(clock, 1 << 20), ledger);
+            RateLimiter offline =
+                    new RateLimiter(operations -> CompletableFuture.completedFuture(fallback.apply(operations, false)));
             offline.tryAcquire(monthly, ann, 7);
 
             proxy.cutBeforeNextReply();

@@ -5,7 +5,6 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.ratelimit.Decision;
 import dev.ratelimit.Usage;
-import dev.ratelimit.store.Reading;
 import dev.ratelimit.store.Store;
 import dev.ratelimit.store.StoreStatus;
 import io.micrometer.core.instrument.Counter;
@@ -14,7 +13,6 @@ import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Timer;
 import io.micrometer.core.instrument.binder.MeterBinder;
 import java.util.EnumMap;
-import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -60,9 +58,9 @@ public final class RateLimitMetrics implements Instrumentation, MeterBinder {
                 return untimed.apply(operations);
             }
             long start = System.nanoTime();
-            List<Reading> readings = untimed.apply(operations);
-            meters.latency().record(System.nanoTime() - start, NANOSECONDS);
-            return readings;
+            return untimed.apply(operations)
+                    .whenComplete(
+                            (readings, failure) -> meters.latency().record(System.nanoTime() - start, NANOSECONDS));
         };
     }
 

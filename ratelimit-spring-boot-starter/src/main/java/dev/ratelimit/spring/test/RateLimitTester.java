@@ -10,6 +10,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicReference;
 
 /** Controls the limiter's time and usage in a test with {@link AutoConfigureRateLimits}. Thread-safe. */
@@ -41,7 +42,7 @@ public final class RateLimitTester {
         store = emptyStore();
     }
 
-    List<Reading> apply(List<Operation> operations) {
+    CompletableFuture<List<Reading>> apply(List<Operation> operations) {
         return store.apply(operations);
     }
 

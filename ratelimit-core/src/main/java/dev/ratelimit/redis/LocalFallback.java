@@ -1,8 +1,9 @@
 package dev.ratelimit.redis;
 
+import dev.ratelimit.Algorithm;
+import dev.ratelimit.OnOutage;
 import dev.ratelimit.memory.MemoryStore;
 import dev.ratelimit.store.Action;
-import dev.ratelimit.store.Meter;
 import dev.ratelimit.store.Operation;
 import dev.ratelimit.store.Reading;
 import dev.ratelimit.store.Verdict;
@@ -10,12 +11,12 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** Decides in memory for a server that is away, starting from the usage that this node last saw there. */
-final class StandIn {
+final class LocalFallback {
 
     private final MemoryStore memory;
-    private final Ledger ledger;
+    private final PendingWriteBacks ledger;
 
-    StandIn(MemoryStore memory, Ledger ledger) {
+    LocalFallback(MemoryStore memory, PendingWriteBacks ledger) {
         this.memory = memory;
         this.ledger = ledger;
     }
@@ -31,10 +32,11 @@ final class StandIn {
      * @param inDoubt whether Redis may have applied the operations too, so that they must not be written back
      */
     List<Reading> apply(List<Operation> operations, boolean inDoubt) {
-        boolean blocked = operations.stream().anyMatch(StandIn::blocks);
+        boolean blocked = operations.stream().anyMatch(LocalFallback::blocks);
         List<Reading> local = memory.apply(operations.stream()
-                .map(operation -> blocked || !countsLocally(operation) ? operation.peek() : operation)
-                .toList());
+                        .map(operation -> blocked || !countsLocally(operation) ? operation.peek() : operation)
+                        .toList())
+                .join();
 
         List<Reading> readings = new ArrayList<>(local.size());
         for (int i = 0; i < local.size(); i++) {
@@ -44,18 +46,17 @@ final class StandIn {
                     blocks(operation)
                             ? reading.with(reading.time(), Reading.Source.NONE)
                             : reading.with(
-                                    countsLocally(operation) ? reading.fitsAt() : Reading.FITS,
-                                    Reading.Source.STAND_IN));
+                                    countsLocally(operation) ? reading.fitsAt() : Reading.FITS, Reading.Source.LOCAL));
         }
         Verdict verdict = Verdict.of(operations, readings);
         for (int i = 0; i < operations.size(); i++) {
             Operation operation = operations.get(i);
             Reading reading = readings.get(i);
             Reading receipt = operation.receipt();
-            if (operation.meter().kind() != Meter.Kind.QUOTA) {
+            if (operation.meter().algorithm() != Algorithm.QUOTA) {
                 continue;
             }
-            if (receipt != null && !inDoubt && receipt.source() != Reading.Source.STAND_IN_ONLY) {
+            if (receipt != null && !inDoubt && receipt.source() != Reading.Source.LOCAL_ONLY) {
                 ledger.record(operation, -operation.amount(), receipt.resetAt(), true);
             } else if (verdict.charges(operation.action())
                     && (inDoubt
@@ -64,17 +65,17 @@ final class StandIn {
                                     operation.amount(),
                                     reading.resetAt(),
                                     reading.level() > operation.amount()))) {
-                readings.set(i, reading.with(reading.fitsAt(), Reading.Source.STAND_IN_ONLY));
+                readings.set(i, reading.with(reading.fitsAt(), Reading.Source.LOCAL_ONLY));
             }
         }
         return readings;
     }
 
     private static boolean blocks(Operation operation) {
-        return operation.action() == Action.ENFORCE && operation.meter().fallback() == Meter.Fallback.NOTHING;
+        return operation.action() == Action.ENFORCE && operation.meter().onOutage() == OnOutage.UNAVAILABLE;
     }
 
     private static boolean countsLocally(Operation operation) {
-        return operation.action() != Action.RESET && operation.meter().fallback() != Meter.Fallback.ADMIT;
+        return operation.action() != Action.RESET && operation.meter().onOutage() != OnOutage.ADMIT;
     }
 }

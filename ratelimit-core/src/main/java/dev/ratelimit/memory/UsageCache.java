@@ -6,6 +6,7 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import com.github.benmanes.caffeine.cache.Expiry;
+import dev.ratelimit.Algorithm;
 import dev.ratelimit.store.Action;
 import dev.ratelimit.store.Digest;
 import dev.ratelimit.store.Meter;
@@ -28,10 +29,10 @@ import org.jspecify.annotations.Nullable;
  * books the most that it can grow to, so it never loses its place by growing. Reserved
  * cells have a map of their own, since Caffeine walks past every entry of no weight at each eviction.
  *
- * <p>Cells change in place. Caffeine hears of a change only when the cell grows or moves, or when it would expire too
+ * <p>UsageCache change in place. Caffeine hears of a change only when the cell grows or moves, or when it would expire too
  * early, which keeps most decisions to a look-up.
  */
-final class Cells {
+final class UsageCache {
 
     private static final Logger LOG = System.getLogger(MemoryStore.class.getName());
 
@@ -61,7 +62,7 @@ final class Cells {
     private final AtomicBoolean warned = new AtomicBoolean();
     private volatile long sweptAtSecond;
 
-    Cells(InstantSource clock, long maxBytes) {
+    UsageCache(InstantSource clock, long maxBytes) {
         quotas = new Reserve(maxBytes / 4);
         spent = new Reserve(maxBytes / 4);
         evictable = expiring(clock)
@@ -86,7 +87,7 @@ final class Cells {
         Meter meter = operation.meter();
         // A shadow limit must not take an enforced limit's room.
         boolean enforced = operation.action() != Action.SHADOW;
-        boolean isQuota = enforced && meter.kind() == Meter.Kind.QUOTA;
+        boolean isQuota = enforced && meter.algorithm() == Algorithm.QUOTA;
         boolean isSpent = enforced && (!reading.fits() || 2 * meter.requests(reading.level()) >= meter.size());
         int most = Cell.mostBytes(meter);
         boolean wasReserved = cell.reserve != null;

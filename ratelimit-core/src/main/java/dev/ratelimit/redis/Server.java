@@ -3,6 +3,8 @@ package dev.ratelimit.redis;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import dev.ratelimit.Algorithm;
+import dev.ratelimit.OnOutage;
 import dev.ratelimit.store.Action;
 import dev.ratelimit.store.Digest;
 import dev.ratelimit.store.Meter;
@@ -24,10 +26,10 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Keeps a working {@link Lane} to one primary, on a thread of its own. A new connection carries users' requests only
+ * Keeps a working {@link BatchingConnection} to one primary, on a thread of its own. A new connection carries users' requests only
  * after the script has written through it, so no request is spent on finding out whether Redis is back.
  */
-final class Node {
+final class Server {
 
     private static final Logger LOG = System.getLogger(RedisStore.class.getName());
     private static final long RETRY_MILLIS = 200;
@@ -37,7 +39,7 @@ final class Node {
 
     private static final Digest PROBE_NAME = Digest.of("probe");
     private static final Meter PROBE = new Meter(
-            Meter.Kind.FIXED_WINDOW, PROBE_NAME, PROBE_NAME, 1L << 40, 0, 1, null, false, Meter.Fallback.NOTHING);
+            Algorithm.FIXED_WINDOW, PROBE_NAME, PROBE_NAME, 1L << 40, 0, 1, null, false, OnOutage.UNAVAILABLE);
 
     private final Address address;
     private final RedisURI settings;
@@ -47,12 +49,17 @@ final class Node {
     private final Availability availability;
     private final long createdAt = System.nanoTime();
     private final CompletableFuture<Optional<Failure>> firstAttempt = new CompletableFuture<>();
-    private volatile @Nullable Lane lane;
+    private volatile @Nullable BatchingConnection lane;
     private volatile boolean closed;
     private boolean evictionChecked;
 
     /** The probe's callers must lie in one of this node's slots. */
-    Node(Address address, RedisURI settings, Connector connector, Script script, Supplier<List<Digest>> probeCallers) {
+    Server(
+            Address address,
+            RedisURI settings,
+            Connector connector,
+            Script script,
+            Supplier<List<Digest>> probeCallers) {
         this.address = address;
         this.settings = settings;
         this.connector = connector;
@@ -67,7 +74,7 @@ final class Node {
 
     /** The lane, or null while the server is away. A node that was only just named gets a timeout's time to connect. */
     @Nullable
-    Lane lane(long deadline) {
+    BatchingConnection lane(long deadline) {
         if (!firstAttempt.isDone()) {
             long left = Math.min(
                     createdAt + connector.timeout().toNanos() - System.nanoTime(), connector.nanosUntil(deadline));
@@ -78,7 +85,7 @@ final class Node {
                         .join();
             }
         }
-        Lane current = lane;
+        BatchingConnection current = lane;
         return current == null || current.ended.isDone() ? null : current;
     }
 
@@ -92,7 +99,7 @@ final class Node {
 
     void close() {
         closed = true;
-        Lane current = lane;
+        BatchingConnection current = lane;
         lane = null;
         if (current != null) {
             current.close();
@@ -121,7 +128,7 @@ final class Node {
         } catch (RuntimeException e) {
             return Failure.of(e);
         }
-        Lane fresh = Lane.open(connection, address, connector, script);
+        BatchingConnection fresh = BatchingConnection.open(connection, address, connector, script);
         // Twice: the first call loads the script, and the second runs it by its hash, as every later one will.
         if (!IntStream.range(0, 2).allMatch(attempt -> probe(fresh))) {
             Failure failure = fresh.ended.getNow(Failure.away("it is too slow"));
@@ -139,7 +146,7 @@ final class Node {
         return fresh.ended.join();
     }
 
-    private boolean probe(Lane fresh) {
+    private boolean probe(BatchingConnection fresh) {
         List<Operation> writes = probeCallers.get().stream()
                 .map(caller -> new Operation(Action.ENFORCE, PROBE, caller, 1))
                 .toList();

@@ -10,7 +10,7 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** One limit of one policy, translated ahead of time into a meter for each plan. */
-final class Tariff {
+final class CompiledLimit {
 
     /**
      * The numbers that hold for one caller.
@@ -29,14 +29,14 @@ final class Tariff {
     private final Map<String, Tier> plans = new HashMap<>();
     private final Map<Integer, Meter> thresholds = new HashMap<>();
 
-    Tariff(String policy, Limit limit, OnOutage onOutage) {
+    CompiledLimit(String policy, Limit limit, OnOutage onOutage) {
         this.policy = policy;
         this.limit = limit;
-        this.template = meter(limit.name(), limit.refundable(), fallback(onOutage));
+        this.template = meter(limit.name(), limit.refundable(), onOutage);
         this.standard = tier(limit.allowance());
         limit.plans().forEach((plan, allowance) -> plans.put(plan, tier(allowance)));
         for (int percent : limit.thresholds()) {
-            thresholds.put(percent, meter(limit.name() + "@" + percent, true, Meter.Fallback.NOTHING));
+            thresholds.put(percent, meter(limit.name() + "@" + percent, true, OnOutage.UNAVAILABLE));
         }
     }
 
@@ -66,25 +66,12 @@ final class Tariff {
         return requireNonNull(thresholds.get(percent));
     }
 
-    private Meter meter(String name, boolean refundable, Meter.Fallback fallback) {
-        Meter.Kind kind = switch (limit.algorithm()) {
-            case TOKEN_BUCKET, LEAKY_BUCKET -> Meter.Kind.BUCKET;
-            case FIXED_WINDOW -> Meter.Kind.FIXED_WINDOW;
-            case SLIDING_WINDOW -> Meter.Kind.SLIDING_WINDOW;
-            case QUOTA -> Meter.Kind.QUOTA;
-        };
-        Digest identity = Digest.of(policy, name, kind.name());
+    private Meter meter(String name, boolean refundable, OnOutage fallback) {
+        Algorithm kind = limit.algorithm();
+        Digest identity = Digest.of(policy, name, kind.isBucket() ? "BUCKET" : kind.name());
         // A log is large and short-lived, so it is not kept beside a month's count.
-        Digest group = kind == Meter.Kind.SLIDING_WINDOW ? identity : Digest.of(policy);
-        Periods calendar = kind == Meter.Kind.QUOTA ? new Periods(limit.rate().unit(), limit.zone()) : null;
+        Digest group = kind == Algorithm.SLIDING_WINDOW ? identity : Digest.of(policy);
+        Periods calendar = kind == Algorithm.QUOTA ? new Periods(limit.rate().unit(), limit.zone()) : null;
         return new Meter(kind, group, identity, 1, 1, 1, calendar, refundable, fallback);
-    }
-
-    private static Meter.Fallback fallback(OnOutage onOutage) {
-        return switch (onOutage) {
-            case LOCAL -> Meter.Fallback.COUNT_LOCALLY;
-            case ADMIT -> Meter.Fallback.ADMIT;
-            case UNAVAILABLE -> Meter.Fallback.NOTHING;
-        };
     }
 }

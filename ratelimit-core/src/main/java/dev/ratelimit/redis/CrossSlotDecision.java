@@ -23,9 +23,9 @@ import java.util.stream.IntStream;
  * parts are charged in turn, and given back if a later one refuses. So it may briefly refuse too much, and never
  * admits too much.
  */
-final class Parts {
+final class CrossSlotDecision {
 
-    private Parts() {}
+    private CrossSlotDecision() {}
 
     static boolean isSingle(List<Operation> operations, ToIntFunction<Operation> place) {
         for (int i = 1; i < operations.size(); i++) {

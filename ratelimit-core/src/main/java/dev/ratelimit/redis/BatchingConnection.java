@@ -38,7 +38,7 @@ import org.jspecify.annotations.Nullable;
  * together when it returns; only a large batch leaves sooner. On a Cluster a batch is one call for each slot, in one
  * write. Any thread may submit, and everything else happens on the I/O thread, so it needs no locks.
  */
-final class Lane {
+final class BatchingConnection {
 
     /** Keeps a script call to about a millisecond. */
     private static final int BATCH_OPERATIONS = 192;
@@ -78,7 +78,7 @@ final class Lane {
     private boolean scriptLoaded;
     private long heardAt;
 
-    private Lane(
+    private BatchingConnection(
             StatefulRedisConnection<byte[], byte[]> connection, Address address, Connector connector, Script script) {
         this.connection = connection;
         this.address = address;
@@ -90,9 +90,9 @@ final class Lane {
         this.heardAt = connector.tick();
     }
 
-    static Lane open(
+    static BatchingConnection open(
             StatefulRedisConnection<byte[], byte[]> connection, Address address, Connector connector, Script script) {
-        Lane lane = new Lane(connection, address, connector, script);
+        BatchingConnection lane = new BatchingConnection(connection, address, connector, script);
         connector.watch(lane.watcher);
         return lane;
     }

@@ -18,7 +18,7 @@ import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /** The quota usage that this node admitted while Redis was away, until Redis has confirmed it. Bounded. */
-final class Ledger {
+final class PendingWriteBacks {
 
     private static final Logger LOG = System.getLogger(RedisStore.class.getName());
 
@@ -59,7 +59,7 @@ final class Ledger {
     private final AtomicLong numbers = new AtomicLong();
     private final AtomicBoolean full = new AtomicBoolean();
 
-    Ledger(Dispatcher dispatcher, StoreClock clock, long maxBytes) {
+    PendingWriteBacks(Dispatcher dispatcher, StoreClock clock, long maxBytes) {
         this.dispatcher = dispatcher;
         this.clock = clock;
         this.maxDebts = maxBytes / BOUND_BYTES_PER_DEBT;

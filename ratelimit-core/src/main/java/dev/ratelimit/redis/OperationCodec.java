@@ -1,0 +1,148 @@
+package dev.ratelimit.redis;
+
+import dev.ratelimit.store.Action;
+import dev.ratelimit.store.Digest;
+import dev.ratelimit.store.Meter;
+import dev.ratelimit.store.Operation;
+import dev.ratelimit.store.Periods;
+import dev.ratelimit.store.Reading;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.IdentityHashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Writes the limits and operations of one script call as {@code decide.lua} reads them, and reads its readings. */
+final class OperationCodec {
+
+    private static final int WRITE_BACK = 6;
+    private static final int MAX_METER_BYTES = 61;
+    private static final int MAX_OPERATION_BYTES = 43;
+
+    private final Map<Digest, Integer> keys;
+    private final IdentityHashMap<Meter, Integer> meters = new IdentityHashMap<>(4);
+    private final List<Meter> meterOrder = new ArrayList<>();
+    private final ByteBuffer operations;
+    private final long now;
+
+    /** The time is an estimate of Redis's, and only chooses the calendar periods that are sent along. */
+    OperationCodec(int operationCount, long now) {
+        this.keys = new LinkedHashMap<>(2 * operationCount);
+        this.operations = buffer(operationCount * MAX_OPERATION_BYTES);
+        this.now = now;
+    }
+
+    void add(List<Operation> decision, @Nullable WriteBack writeBack) {
+        // Last to first: the script charges and answers on its way back.
+        for (int i = decision.size() - 1; i >= 0; i--) {
+            Operation operation = decision.get(i);
+            Meter meter = operation.meter();
+            Digest value = operation.caller().within(meter.group());
+            int knownKeys = keys.size();
+            int key = number(keys, value);
+            int meterNumber = number(meters, meter);
+            if (meterNumber > meterOrder.size()) {
+                meterOrder.add(meter);
+            }
+            operations.put(code(operation.action(), writeBack));
+            operations.put(key > knownKeys ? (byte) (value.low() | 1) : 0).put((byte) (i > 0 ? 1 : 0));
+            operations.putShort((short) key).putShort((short) meterNumber).putDouble((double) operation.amount());
+            putChange(operations, operation, writeBack);
+        }
+    }
+
+    /** The stored values that the operations touch, in the order of the script's keys. */
+    Set<Digest> keys() {
+        return keys.keySet();
+    }
+
+    int mostBytes() {
+        return 2 + meterOrder.size() * MAX_METER_BYTES + operations.position();
+    }
+
+    void writeTo(ByteBuffer input) {
+        input.putShort((short) meterOrder.size());
+        meterOrder.forEach(meter -> putMeter(input, meter));
+        input.put(operations.flip());
+    }
+
+    static List<Reading> readings(List<Operation> decision, ByteBuffer output, long time) {
+        Reading[] readings = new Reading[decision.size()];
+        for (int i = 0; i < readings.length; i++) {
+            readings[i] = new Reading(whole(output), whole(output), whole(output), time);
+        }
+        return Arrays.asList(readings);
+    }
+
+    private void putMeter(ByteBuffer input, Meter meter) {
+        int kind = switch (meter.algorithm()) {
+            case TOKEN_BUCKET, LEAKY_BUCKET -> 1;
+            case FIXED_WINDOW -> 2;
+            case QUOTA -> 3;
+            case SLIDING_WINDOW -> 4;
+        };
+        input.put((byte) kind).putInt((int) meter.identity().low());
+        input.putDouble((double) meter.size())
+                .putDouble((double) meter.refill())
+                .putDouble((double) meter.period());
+        Periods calendar = meter.calendar();
+        if (calendar != null) {
+            Periods.Bounds bounds = calendar.around(now);
+            for (long bound : new long[] {bounds.previousStart(), bounds.start(), bounds.end(), bounds.nextEnd()}) {
+                input.putDouble((double) bound);
+            }
+        }
+    }
+
+    private static byte code(Action action, @Nullable WriteBack writeBack) {
+        if (writeBack != null) {
+            return WRITE_BACK;
+        }
+        return switch (action) {
+            case ENFORCE -> 1;
+            case SHADOW -> 2;
+            case PEEK -> 3;
+            case REFUND -> 4;
+            case RESET -> 5;
+        };
+    }
+
+    /** What a write-back, a refund or a reset adds: when the usage was charged, until when, a mark and its number. */
+    private static void putChange(ByteBuffer input, Operation operation, @Nullable WriteBack writeBack) {
+        Reading receipt = operation.receipt();
+        if (writeBack != null) {
+            int mark = writeBack.node() ^ (int) operation.meter().identity().low();
+            input.putDouble(0)
+                    .putDouble((double) writeBack.periodEnd())
+                    .putInt(mark)
+                    .putDouble((double) writeBack.number());
+        } else if (receipt != null) {
+            input.putDouble((double) receipt.time())
+                    .putDouble((double) receipt.resetAt())
+                    .putInt(0)
+                    .putDouble(0);
+        } else if (operation.action() == Action.RESET) {
+            input.putDouble(0).putDouble(0).putInt(0).putDouble(0);
+        }
+    }
+
+    /** Numbers things from 1, in the order in which they first appear. */
+    private static <T> int number(Map<T, Integer> numbers, T thing) {
+        Integer known = numbers.putIfAbsent(thing, numbers.size() + 1);
+        return known == null ? numbers.size() : known;
+    }
+
+    static ByteBuffer buffer(int capacity) {
+        return ByteBuffer.allocate(capacity).order(ByteOrder.LITTLE_ENDIAN);
+    }
+
+    /** Rounds up, since a damaged value may hold a fraction. */
+    private static long whole(ByteBuffer output) {
+        return (long) Math.ceil(output.getDouble());
+    }
+}

@@ -1,0 +1,23 @@
+-- Checks and charges the decisions of one call. It reads the time once and each key once, and writes only at the
+-- end, since Redis does not roll back a script that fails. ScriptCall.java writes the input and reads the output;
+-- docs/storage.md describes the stored values. Every number is whole and below 2^53, but for a bucket's stored usage.
+--
+-- Redis runs all of this text for each call, so functions that few calls need are made only when one does.
+
+local pack, read, floor, ceil = struct.pack, struct.unpack, math.floor, math.ceil
+
+local BUCKET, FIXED_WINDOW, QUOTA, SLIDING_WINDOW = 1, 2, 3, 4
+local ENFORCE, SHADOW, REFUND, RESET = 1, 2, 4, 5 -- 3 only reads, and 6 writes back
+local OK, REPLACED, WRONG_PERIODS = 0, 1, 2
+local GRACE = 1000 -- Values outlive their usage a little, so that no rounding of clocks ends one early.
+
+local input = ARGV[1]
+local now, meterCount, cursor = read('<dH', input)
+local keepLonger = 0
+if now == 0 then
+  local time = redis.call('TIME')
+  now = time[1] * 1000 + floor(time[2] / 1000)
+else
+  keepLonger = 3600000 -- A test's clock may stand still while Redis's runs.
+end
+local horizon = now + 11 * 366 * 86400000 -- No limit keeps usage for longer.
