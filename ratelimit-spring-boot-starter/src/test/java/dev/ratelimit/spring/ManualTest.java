@@ -9,6 +9,7 @@ import dev.ratelimit.spring.config.ExemptProperties;
 import dev.ratelimit.spring.config.LimitProperties;
 import dev.ratelimit.spring.config.PolicyProperties;
 import dev.ratelimit.spring.config.RateLimitProperties;
+import dev.ratelimit.spring.config.RedisProperties;
 import dev.ratelimit.spring.config.ResponseProperties;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -143,7 +144,7 @@ class ManualTest {
     @ValueSource(
             classes = {
                 RateLimitProperties.class,
-                RateLimitProperties.Redis.class,
+                RedisProperties.class,
                 PolicyProperties.class,
                 LimitProperties.class,
                 ResponseProperties.class,

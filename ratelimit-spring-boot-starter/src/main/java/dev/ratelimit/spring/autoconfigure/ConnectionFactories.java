@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.ratelimit.redis.RedisStore;
-import dev.ratelimit.spring.config.Place;
+import dev.ratelimit.spring.config.ConfigLocation;
 import io.lettuce.core.ClientOptions;
 import io.lettuce.core.RedisURI;
 import java.util.Optional;
@@ -37,7 +37,7 @@ final class ConnectionFactories {
         RedisConnectionFactory only =
                 beans.getBeanProvider(RedisConnectionFactory.class).getIfUnique();
         if (only == null && exist(beans)) {
-            throw Place.of("redis.url")
+            throw ConfigLocation.of("redis.url")
                     .mistake("the application has several Redis connection factories. Mark one @Primary, or set this");
         }
         if (!(only instanceof LettuceConnectionFactory factory)) {

@@ -7,15 +7,12 @@ import dev.ratelimit.spring.Policies;
 import dev.ratelimit.spring.actuate.DecisionEvents;
 import dev.ratelimit.spring.actuate.Instrumentation;
 import dev.ratelimit.spring.config.AnnotationCheck;
-import dev.ratelimit.spring.config.Place;
+import dev.ratelimit.spring.config.ConfigLocation;
 import dev.ratelimit.spring.config.PolicyRegistry;
 import dev.ratelimit.spring.config.PropertyReader;
 import dev.ratelimit.spring.config.RateLimitProperties;
 import dev.ratelimit.store.Store;
-import java.time.InstantSource;
 import java.util.function.Consumer;
-import org.apache.commons.logging.Log;
-import org.apache.commons.logging.LogFactory;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.SmartInitializingSingleton;
@@ -33,10 +30,8 @@ import org.springframework.core.env.Environment;
 
 /** The store, the limiter and the policies, which any application can use; and, by import, the rest. */
 @AutoConfiguration
-@Import(MonitoringConfiguration.class)
+@Import({StoreConfiguration.class, MonitoringConfiguration.class})
 public final class RateLimitAutoConfiguration {
-
-    private static final Log LOG = LogFactory.getLog(RateLimitAutoConfiguration.class);
 
     /** Holds the properties. As a bean of their own, Boot would try to bind them a second time. */
     record Settings(RateLimitProperties properties) {}
@@ -44,27 +39,6 @@ public final class RateLimitAutoConfiguration {
     @Bean
     Settings rateLimitSettings(Environment environment) {
         return new Settings(PropertyReader.read(environment));
-    }
-
-    @Bean
-    @ConditionalOnMissingBean
-    Store rateLimitStore(Settings settings, Environment environment, ListableBeanFactory beans) {
-        RateLimitProperties properties = settings.properties();
-        if (properties.enabled() && properties.store() != RateLimitProperties.StoreType.MEMORY) {
-            RedisSettings redis = new RedisSettings(properties, environment, beans);
-            if (properties.store() == RateLimitProperties.StoreType.REDIS || redis.exist()) {
-                Store store = redis.connect();
-                LOG.info("Rate limits are kept in " + store);
-                return store;
-            }
-        }
-        LOG.info(
-                properties.enabled()
-                        ? "Rate limits are kept in memory: each instance counts for itself"
-                        : "Rate limiting is off (ratelimit.enabled=false)");
-        return Place.of("max-memory")
-                .read(() -> new MemoryStore(
-                        InstantSource.system(), properties.maxMemory().toBytes()));
     }
 
     @Bean
@@ -110,7 +84,7 @@ public final class RateLimitAutoConfiguration {
     SmartInitializingSingleton rateLimitWebStackCheck(Settings settings, ListableBeanFactory beans) {
         return () -> {
             if (settings.properties().enabled() && !beans.containsBean("rateLimits")) {
-                throw new Place("ratelimit-spring-boot-starter")
+                throw new ConfigLocation("ratelimit-spring-boot-starter")
                         .mistake(
                                 "only Spring Web MVC is supported, not WebFlux or another web stack, so no request would be"
                                         + " limited. Use Spring Web MVC, or remove the starter and call ratelimit-core yourself");

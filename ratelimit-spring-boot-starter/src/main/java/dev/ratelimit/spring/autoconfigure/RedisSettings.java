@@ -4,8 +4,9 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.ratelimit.redis.RedisStore;
-import dev.ratelimit.spring.config.Place;
+import dev.ratelimit.spring.config.ConfigLocation;
 import dev.ratelimit.spring.config.RateLimitProperties;
+import dev.ratelimit.spring.config.RedisProperties;
 import dev.ratelimit.store.Store;
 import io.lettuce.core.RedisURI;
 import io.lettuce.core.SslOptions;
@@ -78,25 +79,25 @@ final class RedisSettings {
     }
 
     Store connect() {
-        RateLimitProperties.Redis redis = properties.redis();
-        RedisStore.Builder builder = builder().maxMemory(properties.maxMemory().toBytes());
-        Place.of("redis.key-prefix").read(() -> builder.keyPrefix(redis.keyPrefix()));
-        Place.of("redis.timeout").read(() -> builder.timeout(redis.timeout()));
-        return Place.of("max-memory").read(builder::connect);
+        RedisProperties redis = properties.redis();
+        RedisStore.Builder builder = builder().maxMemory(properties.maxMemoryBytes());
+        ConfigLocation.of("redis.key-prefix").read(() -> builder.keyPrefix(redis.keyPrefix()));
+        ConfigLocation.of("redis.timeout").read(() -> builder.timeout(redis.timeout()));
+        return ConfigLocation.of("max-memory").read(builder::connect);
     }
 
     private RedisStore.Builder builder() {
         String url = properties.redis().url();
         if (StringUtils.hasText(url)) {
-            return RedisStore.builder(parse(Place.of("redis.url"), url));
+            return RedisStore.builder(parse(ConfigLocation.of("redis.url"), url));
         }
         RedisStore.Builder ofFactory = hasSpringData ? ConnectionFactories.builder(beans) : null;
-        return ofFactory != null ? ofFactory : new Place(SPRING).read(this::ofSpringProperties);
+        return ofFactory != null ? ofFactory : new ConfigLocation(SPRING).read(this::ofSpringProperties);
     }
 
     private RedisStore.Builder ofSpringProperties() {
         RedisURI server = StringUtils.hasText(spring.url())
-                ? parse(new Place(SPRING + ".url"), spring.url())
+                ? parse(new ConfigLocation(SPRING + ".url"), spring.url())
                 : authenticated(
                                 RedisURI.Builder.redis(
                                         requireNonNullElse(spring.host(), "localhost"),
@@ -166,7 +167,7 @@ final class RedisSettings {
     }
 
     /** The URL stays out of the message, as it may hold a password. */
-    private static RedisURI parse(Place place, String url) {
+    private static RedisURI parse(ConfigLocation place, String url) {
         try {
             return RedisURI.create(url.strip());
         } catch (RuntimeException e) {

@@ -3,7 +3,7 @@ package dev.ratelimit.spring.autoconfigure;
 import dev.ratelimit.RateLimiter;
 import dev.ratelimit.spring.CallerResolver;
 import dev.ratelimit.spring.actuate.RateLimitEndpoint;
-import dev.ratelimit.spring.config.Place;
+import dev.ratelimit.spring.config.ConfigLocation;
 import dev.ratelimit.spring.config.PolicyRegistry;
 import dev.ratelimit.spring.config.RulebookPublisher;
 import dev.ratelimit.spring.openapi.OpenApiLimits;
@@ -62,7 +62,7 @@ final class ServletConfiguration {
             Security security,
             ListableBeanFactory beans,
             Environment environment) {
-        List<AddressRange> proxies = Place.of("trusted-proxies")
+        List<AddressRange> proxies = ConfigLocation.of("trusted-proxies")
                 .read(() -> settings.properties().trustedProxies().stream()
                         .map(AddressRange::parse)
                         .toList());

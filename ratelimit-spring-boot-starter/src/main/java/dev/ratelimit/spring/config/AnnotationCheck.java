@@ -45,7 +45,7 @@ public final class AnnotationCheck {
 
     private static void check(Class<?> type, List<Target> handlers) {
         if (handlers.isEmpty() && !Target.annotationsOn(type).isEmpty()) {
-            throw new Place("@RateLimited on " + type.getName())
+            throw new ConfigLocation("@RateLimited on " + type.getName())
                     .mistake("the class has no Spring MVC handler method" + MEND);
         }
         for (Method method : declaredMethods(type)) {

@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  */
 record Definition(
         String name,
-        Place place,
+        ConfigLocation place,
         PolicyProperties properties,
         @Nullable Policy limits,
         @Nullable Policy failures) {
@@ -35,7 +35,7 @@ record Definition(
 
     /** Checks and builds. With {@code quotasAllowed} false, the store is memory and nobody has said that it may be. */
     static Definition of(String name, PolicyProperties properties, boolean quotasAllowed) {
-        Place place = Place.POLICIES.at(name);
+        ConfigLocation place = ConfigLocation.POLICIES.at(name);
         LimitProperties failures = properties.failedAuthentications();
         if (properties.limits().isEmpty() && failures == null) {
             throw place.mistake("the policy has no limit. Add one, such as limits.minute: 100/min");
@@ -63,7 +63,8 @@ record Definition(
                                 List.of(limit(place.at(FAILURES), FAILURES, failures, properties, quotasAllowed))));
     }
 
-    private static Policy policy(Place place, String name, PolicyProperties properties, Collection<Limit> limits) {
+    private static Policy policy(
+            ConfigLocation place, String name, PolicyProperties properties, Collection<Limit> limits) {
         return place.read(() -> {
             Policy.Builder policy = Policy.builder(name)
                     .plans(properties.plans().toArray(String[]::new))
@@ -74,7 +75,11 @@ record Definition(
     }
 
     private static Limit limit(
-            Place place, String name, LimitProperties properties, PolicyProperties policy, boolean quotasAllowed) {
+            ConfigLocation place,
+            String name,
+            LimitProperties properties,
+            PolicyProperties policy,
+            boolean quotasAllowed) {
         String rate = properties.rate();
         if (rate == null || rate.isBlank()) {
             throw place.at("rate").mistake("the limit has no rate. Add one, such as 100/min");

@@ -103,11 +103,11 @@ public final class PolicyRegistry implements Policies {
             try {
                 process((properties, document) -> documents.add(getFlattenedMap(document)));
             } catch (RuntimeException e) {
-                throw Place.POLICIES.mistake("the text is not valid YAML: " + e.getMessage());
+                throw ConfigLocation.POLICIES.mistake("the text is not valid YAML: " + e.getMessage());
             }
             // An empty text is more likely a failed read than a wish to have no limits.
             if (documents.size() != 1 && !text.strip().equals("{}")) {
-                throw Place.POLICIES.mistake(
+                throw ConfigLocation.POLICIES.mistake(
                         "the text must hold one document of policies by name. For no policies, pass {}");
             }
             return documents.isEmpty() ? Map.of() : documents.get(0);

@@ -165,10 +165,10 @@ public final class PropertyReader {
         return source.getUnderlyingSource() instanceof SystemEnvironmentPropertySource;
     }
 
-    private static Place place(ConfigurationPropertyName name, @Nullable ConfigurationProperty property) {
+    private static ConfigLocation place(ConfigurationPropertyName name, @Nullable ConfigurationProperty property) {
         String origin = origin(property);
         // A map of ours has no origin worth naming.
-        return new Place(
+        return new ConfigLocation(
                 origin.isEmpty() || origin.contains("\"source\"") ? name.toString() : name + " (" + origin + ")");
     }
 

@@ -1,6 +1,6 @@
 package dev.ratelimit.spring.config;
 
-import java.time.Duration;
+import dev.ratelimit.memory.MemoryStore;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -15,7 +15,8 @@ import org.springframework.util.unit.DataSize;
  * @param enabled Whether to limit at all. When false, every limit is unlimited and Redis is not contacted.
  * @param store Where usage is kept. By default Redis if ratelimit.redis.url is set or the application has a Redis
  *     connection, and otherwise memory.
- * @param maxMemory Roughly the most heap for usage kept in memory, also as the stand-in for Redis.
+ * @param maxMemory Roughly the most heap for usage kept in memory, also as the fallback for Redis. By default a
+ *     share of the heap.
  * @param trustedProxies Addresses or CIDR ranges whose X-Forwarded-For header is believed. By default none.
  * @param redis Settings of the Redis store.
  * @param response Defaults for every policy's response, and for inline annotations.
@@ -26,15 +27,20 @@ import org.springframework.util.unit.DataSize;
 public record RateLimitProperties(
         @DefaultValue("true") boolean enabled,
         @Nullable StoreType store,
-        @DefaultValue("64MB") DataSize maxMemory,
+        @Nullable DataSize maxMemory,
         @DefaultValue List<String> trustedProxies,
-        @DefaultValue Redis redis,
+        @NestedConfigurationProperty @DefaultValue RedisProperties redis,
         @NestedConfigurationProperty @DefaultValue ResponseProperties response,
         @NestedConfigurationProperty @DefaultValue ExemptProperties exempt,
         @DefaultValue Map<String, PolicyProperties> policies) {
 
     /** The start of every property's name. */
     public static final String PREFIX = "ratelimit";
+
+    /** The bound on usage kept in memory, as set or by default. */
+    public long maxMemoryBytes() {
+        return maxMemory == null ? MemoryStore.DEFAULT_MAX_BYTES : maxMemory.toBytes();
+    }
 
     /** The stores. */
     public enum StoreType {
@@ -43,17 +49,4 @@ public record RateLimitProperties(
         /** In Redis, shared by all instances. */
         REDIS
     }
-
-    /**
-     * Settings of the Redis store.
-     *
-     * @param url A Redis for the limiter alone, as a redis://, rediss:// or redis-sentinel:// URL. By default the
-     *     application's own connection.
-     * @param keyPrefix The start of every key. Applications that share a Redis but not their limits need different ones.
-     * @param timeout The longest that a decision waits for Redis, from 20ms to 60s.
-     */
-    public record Redis(
-            @Nullable String url,
-            @DefaultValue("rl") String keyPrefix,
-            @DefaultValue("300ms") Duration timeout) {}
 }

@@ -65,7 +65,7 @@ final class RouteCompiler {
         List<Route> routes = new ArrayList<>();
         handlers.forEach((mapping, served) -> {
             Target handler = targets.apply(served);
-            Place place = handler.place();
+            ConfigLocation place = handler.place();
             String name = shortName(handler);
             if (namesakes.getOrDefault(name, 0L) > 1 || named.containsKey(name)) {
                 name += "-"
@@ -97,7 +97,7 @@ final class RouteCompiler {
         return routes;
     }
 
-    private List<Route.Attachment> attachments(Place place, String inlineName, Target handler) {
+    private List<Route.Attachment> attachments(ConfigLocation place, String inlineName, Target handler) {
         Map<String, Route.Attachment> attachments = new LinkedHashMap<>();
         for (RateLimited annotation : annotations(handler).flatMap(List::stream).toList()) {
             if (annotation.value().isBlank() == annotation.rate().isBlank()) {
@@ -127,7 +127,7 @@ final class RouteCompiler {
         return List.copyOf(attachments.values());
     }
 
-    private WebPolicy namedPolicy(Place place, RateLimited annotation) {
+    private WebPolicy namedPolicy(ConfigLocation place, RateLimited annotation) {
         String name = place.read(() -> environment.resolveRequiredPlaceholders(annotation.value()));
         WebPolicy policy = named.get(Policy.normalizeName(name));
         if (policy == null) {
@@ -148,7 +148,7 @@ final class RouteCompiler {
     }
 
     /** Inline limits become properties, so that they are read and checked as any other policy is. */
-    private WebPolicy inlinePolicy(Place place, String name, List<RateLimited> limits) {
+    private WebPolicy inlinePolicy(ConfigLocation place, String name, List<RateLimited> limits) {
         Map<String, Object> properties = new LinkedHashMap<>();
         for (RateLimited limit : limits) {
             String rate = place.read(() -> environment.resolveRequiredPlaceholders(limit.rate()));
@@ -179,7 +179,7 @@ final class RouteCompiler {
                         true));
     }
 
-    private Cost cost(Place place, RateLimited annotation, Cost ofPolicy) {
+    private Cost cost(ConfigLocation place, RateLimited annotation, Cost ofPolicy) {
         if (annotation.cost() == RateLimited.UNSET && annotation.costResolver().isBlank()) {
             return ofPolicy;
         }
@@ -188,7 +188,7 @@ final class RouteCompiler {
     }
 
     /** On a class, a policy for writes is meant to pass over the reading methods. */
-    private static void checkMethods(Place place, WebPolicy policy, Set<String> methods, Target handler) {
+    private static void checkMethods(ConfigLocation place, WebPolicy policy, Set<String> methods, Target handler) {
         boolean onMethod = Target.annotationsOn(handler.method()).stream()
                 .flatMap(List::stream)
                 .anyMatch(annotation -> Policy.normalizeName(annotation.value()).equals(policy.name()));
@@ -203,7 +203,7 @@ final class RouteCompiler {
         }
     }
 
-    private static <T> T at(Place place, Supplier<T> reader) {
+    private static <T> T at(ConfigLocation place, Supplier<T> reader) {
         try {
             return reader.get();
         } catch (RateLimitConfigurationException e) {

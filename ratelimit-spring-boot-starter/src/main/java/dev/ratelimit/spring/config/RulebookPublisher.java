@@ -95,7 +95,7 @@ public final class RulebookPublisher implements Supplier<Rulebook>, SmartInitial
     }
 
     private void checkReach(WebPolicy policy, List<Route> routes) {
-        Place place = Place.POLICIES.at(policy.name());
+        ConfigLocation place = ConfigLocation.POLICIES.at(policy.name());
         String context =
                 environment.getProperty("server.servlet.context-path", "").replaceAll("/$", "") + "/";
         for (PathPattern path : policy.scope().paths()) {

@@ -45,7 +45,7 @@ record Target(Class<?> type, Method method) {
                 .values());
     }
 
-    Place place() {
-        return new Place("@RateLimited on " + type.getName() + "." + method.getName() + "()");
+    ConfigLocation place() {
+        return new ConfigLocation("@RateLimited on " + type.getName() + "." + method.getName() + "()");
     }
 }

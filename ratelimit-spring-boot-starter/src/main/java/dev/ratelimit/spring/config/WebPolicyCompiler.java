@@ -49,13 +49,13 @@ final class WebPolicyCompiler {
         this.parser = parser;
         this.security = security;
         this.catalog = catalog;
-        this.exemptEverywhere =
-                exemptions(Place.of("exempt"), catalog.exempt(), new Exemptions(List.of(), List.of(), List.of()));
+        this.exemptEverywhere = exemptions(
+                ConfigLocation.of("exempt"), catalog.exempt(), new Exemptions(List.of(), List.of(), List.of()));
     }
 
     WebPolicy compile(Definition definition, boolean inline) {
         PolicyProperties properties = definition.properties();
-        Place place = definition.place();
+        ConfigLocation place = definition.place();
         WebPolicy.Scope scope = new WebPolicy.Scope(
                 patterns(place.at("paths"), properties.paths()),
                 patterns(place.at("exclude-paths"), properties.excludePaths()),
@@ -97,7 +97,7 @@ final class WebPolicyCompiler {
         return policy;
     }
 
-    Cost cost(Place place, long fixed, @Nullable String resolver) {
+    Cost cost(ConfigLocation place, long fixed, @Nullable String resolver) {
         CostResolver bean = StringUtils.hasText(resolver)
                 ? place.at("cost-resolver").read(() -> bean(resolver, CostResolver.class))
                 : null;
@@ -105,7 +105,7 @@ final class WebPolicyCompiler {
     }
 
     /** A variable that the pattern lacks would count every request by address. */
-    static void checkVariables(Place place, WebPolicy policy, PathPattern pattern) {
+    static void checkVariables(ConfigLocation place, WebPolicy policy, PathPattern pattern) {
         for (WebLimit limit : policy.allLimits()) {
             Key key = limit.key();
             if (key.source() == Key.Source.PATH
@@ -121,7 +121,7 @@ final class WebPolicyCompiler {
 
     private WebLimit limit(
             Definition definition,
-            Place place,
+            ConfigLocation place,
             Policy policy,
             String name,
             LimitProperties properties,
@@ -162,7 +162,7 @@ final class WebPolicyCompiler {
             throw place.at("refund-on")
                     .mistake("only failures are counted here, so there is nothing to give back. Remove it");
         }
-        Place refundPlace = (properties.refundOn() == null ? definition.place() : place).at("refund-on");
+        ConfigLocation refundPlace = (properties.refundOn() == null ? definition.place() : place).at("refund-on");
         RefundRule refundOn = refundPlace.read(() ->
                 RefundRule.parse(failures ? List.of() : requireNonNullElse(properties.refundOn(), owner.refundOn())));
         if (refundOn.needsSignIn() && !security.reportsSignIns()) {
@@ -182,7 +182,7 @@ final class WebPolicyCompiler {
                 reply(definition, properties.response()));
     }
 
-    private void checkStage(Place place, WebPolicy policy, PolicyProperties properties) {
+    private void checkStage(ConfigLocation place, WebPolicy policy, PolicyProperties properties) {
         if (policy.stage() == WebPolicy.Stage.BEFORE_AUTHENTICATION) {
             if (!properties.exempt().authorities().isEmpty()) {
                 throw place.at("exempt.authorities")
@@ -192,7 +192,7 @@ final class WebPolicyCompiler {
         policy.scope().paths().forEach(pattern -> checkNotLogin(place.at("paths"), policy, pattern));
     }
 
-    void checkNotLogin(Place place, WebPolicy policy, PathPattern pattern) {
+    void checkNotLogin(ConfigLocation place, WebPolicy policy, PathPattern pattern) {
         if (policy.stage() == WebPolicy.Stage.AFTER_AUTHENTICATION
                 && !policy.limits().isEmpty()
                 && policy.scope().methods().contains("POST")
@@ -216,7 +216,7 @@ final class WebPolicyCompiler {
                 first(texts.url(), setting(policy, ResponseProperties::url)));
     }
 
-    private RefusalWriter writer(Place place, ResponseProperties.@Nullable BodyFormat format) {
+    private RefusalWriter writer(ConfigLocation place, ResponseProperties.@Nullable BodyFormat format) {
         if (format != null && format != ResponseProperties.BodyFormat.CUSTOM) {
             return Body.valueOf(format.name());
         }
@@ -229,14 +229,14 @@ final class WebPolicyCompiler {
         return requireNonNullElse(own, Body.PROBLEM);
     }
 
-    private Exemptions exemptions(Place place, ExemptProperties properties, Exemptions inherited) {
+    private Exemptions exemptions(ConfigLocation place, ExemptProperties properties, Exemptions inherited) {
         return new Exemptions(
                 joined(inherited.addresses(), place.at("addresses"), properties.addresses(), AddressRange::parse),
                 joined(inherited.authorities(), place.at("authorities"), properties.authorities(), String::strip),
                 joined(inherited.beans(), place.at("beans"), properties.beans(), name -> bean(name, Exemption.class)));
     }
 
-    private List<PathPattern> patterns(Place place, List<String> paths) {
+    private List<PathPattern> patterns(ConfigLocation place, List<String> paths) {
         return joined(List.of(), place, paths, path -> {
             if (path.isBlank() || path.strip().contains(" /") || path.contains("://")) {
                 throw new IllegalArgumentException("'" + path
@@ -270,7 +270,8 @@ final class WebPolicyCompiler {
         return preferred != null ? preferred : other;
     }
 
-    private static <T> List<T> joined(List<T> inherited, Place place, List<String> texts, Function<String, T> reader) {
+    private static <T> List<T> joined(
+            List<T> inherited, ConfigLocation place, List<String> texts, Function<String, T> reader) {
         return place.read(() ->
                 Stream.concat(inherited.stream(), texts.stream().map(reader)).toList());
     }

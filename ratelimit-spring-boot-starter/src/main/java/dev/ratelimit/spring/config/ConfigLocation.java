@@ -4,17 +4,17 @@ import dev.ratelimit.spring.RateLimitConfigurationException;
 import java.util.function.Supplier;
 
 /** Where a setting is written, so that a mistake in it can be named. */
-public record Place(String name) {
+public record ConfigLocation(String name) {
 
-    static final Place POLICIES = new Place(RateLimitProperties.PREFIX + ".policies");
+    static final ConfigLocation POLICIES = new ConfigLocation(RateLimitProperties.PREFIX + ".policies");
 
     /** A property under {@code ratelimit}. */
-    public static Place of(String property) {
-        return new Place(RateLimitProperties.PREFIX).at(property);
+    public static ConfigLocation of(String property) {
+        return new ConfigLocation(RateLimitProperties.PREFIX).at(property);
     }
 
-    Place at(String property) {
-        return new Place(name + "." + property);
+    ConfigLocation at(String property) {
+        return new ConfigLocation(name + "." + property);
     }
 
     public RateLimitConfigurationException mistake(String problem) {
