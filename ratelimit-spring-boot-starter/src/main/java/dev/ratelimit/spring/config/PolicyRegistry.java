@@ -8,15 +8,18 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
+import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.beans.factory.config.YamlProcessor;
 import org.springframework.core.env.Environment;
 import org.springframework.core.io.ByteArrayResource;
 
 /** Holds the named policies, and swaps in a new set only after all of it has been checked. */
-public final class PolicyRegistry implements Policies {
+public final class PolicyRegistry implements Policies, SmartInitializingSingleton {
 
     private static final Log LOG = LogFactory.getLog(PolicyRegistry.class);
 
@@ -29,6 +32,7 @@ public final class PolicyRegistry implements Policies {
 
     private final Environment environment;
     private final boolean quotasAllowed;
+    private final List<Consumer<Set<String>>> checks = new CopyOnWriteArrayList<>();
     private volatile Catalog catalog;
 
     /** Takes a new set into effect, or throws and changes nothing. */
@@ -67,12 +71,28 @@ public final class PolicyRegistry implements Policies {
         swap(compile(properties.policies(), properties.response(), properties.exempt(), quotasAllowed));
     }
 
+    /** The names of the policies in effect. */
+    public Set<String> names() {
+        return catalog.policies().keySet();
+    }
+
+    /** Shows a check the names at start-up, and before each later swap. It stops either by throwing. */
+    public void onChange(Consumer<Set<String>> check) {
+        checks.add(check);
+    }
+
+    @Override
+    public void afterSingletonsInstantiated() {
+        checks.forEach(check -> check.accept(names()));
+    }
+
     synchronized void usedBy(Consumer<Catalog> user) {
         user.accept(catalog);
         this.user = user;
     }
 
     private void swap(Catalog next) {
+        checks.forEach(check -> check.accept(next.policies().keySet()));
         user.accept(next);
         catalog = next;
         LOG.info("The rate-limit policies are now " + next.policies().keySet());
