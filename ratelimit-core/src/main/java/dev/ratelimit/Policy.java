@@ -1,7 +1,6 @@
 package dev.ratelimit;
 
-import java.lang.System.Logger;
-import java.lang.System.Logger.Level;
+import dev.ratelimit.store.Warnings;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -9,7 +8,6 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
 /** Named limits that hold together, and the plans that they know. Immutable. Build one once, and keep it. */
@@ -18,15 +16,12 @@ public final class Policy {
     /** The most limits in a policy. */
     public static final int MAX_LIMITS = 32;
 
-    private static final Logger LOG = System.getLogger(Policy.class.getName());
-    private static final int MAX_WARNINGS = 32;
-
     private final String name;
     private final List<Limit> limits;
     private final List<String> plans;
     private final OnOutage onOutage;
     private final Map<String, CompiledLimit> compiledLimits = new HashMap<>();
-    private final Set<String> warnings = ConcurrentHashMap.newKeySet();
+    private final Warnings warnings = new Warnings(Policy.class);
 
     private Policy(Builder builder) {
         name = builder.name;
@@ -150,9 +145,7 @@ public final class Policy {
     }
 
     private void warnOnce(String warning) {
-        if (warnings.size() < MAX_WARNINGS && warnings.add(warning)) {
-            LOG.log(Level.WARNING, "The policy '" + name + "' " + warning);
-        }
+        warnings.once("The policy '" + name + "' " + warning);
     }
 
     /** Collects a policy's settings. Not thread-safe. */

@@ -151,7 +151,7 @@ public final class RateLimiter {
             }
         }
 
-        List<Operation> operations = operations(claims, tiers, best);
+        List<Operation> operations = best.restrict(operations(claims, tiers));
         List<Reading> readings =
                 operations.isEmpty() ? List.of() : store.apply(operations).join();
         Verdict verdict = Verdict.of(operations, readings);
@@ -175,15 +175,14 @@ public final class RateLimiter {
         return new Decision(outcome, all, thresholds.passed(all));
     }
 
-    /** What cannot be charged anyway, because another cost can never fit, is only read. */
-    private static List<Operation> operations(List<Claim> claims, CompiledLimit.Tier[] tiers, Verdict best) {
+    private static List<Operation> operations(List<Claim> claims, CompiledLimit.Tier[] tiers) {
         List<Operation> operations = new ArrayList<>(tiers.length);
         for (int i = 0; i < tiers.length; i++) {
             Claim claim = claims.get(i);
             Meter meter = tiers[i].meter();
             if (meter != null) {
-                Action action = best.charges(claim.action) ? claim.action : Action.PEEK;
-                operations.add(new Operation(action, meter, claim.caller.digest(), Math.min(claim.cost, meter.size())));
+                operations.add(
+                        new Operation(claim.action, meter, claim.caller.digest(), Math.min(claim.cost, meter.size())));
             }
         }
         return operations;

@@ -24,8 +24,14 @@ public record Operation(
         return caller.within(meter.identity());
     }
 
+    /** The form that changes nothing, and tells whether the amount would fit. */
     public Operation peek() {
         return new Operation(Action.PEEK, meter, caller, amount);
+    }
+
+    /** The operation that takes this one's charge back whole, whatever the algorithm. */
+    public Operation undo(Reading charge) {
+        return refund(charge);
     }
 
     public Operation refund(Reading charge) {

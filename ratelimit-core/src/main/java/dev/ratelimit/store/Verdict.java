@@ -27,6 +27,20 @@ public enum Verdict {
         return verdict;
     }
 
+    /** The operations, with each charge that this verdict rules out turned into a read. */
+    public List<Operation> restrict(List<Operation> operations) {
+        return this == ADMITTED
+                ? operations
+                : operations.stream()
+                        .map(it -> it.action().charges() && !charges(it.action()) ? it.peek() : it)
+                        .toList();
+    }
+
+    /** The verdict on two parts of one decision. */
+    public Verdict and(Verdict other) {
+        return compareTo(other) <= 0 ? this : other;
+    }
+
     public boolean charges(Action action) {
         return action == Action.ENFORCE ? this != REFUSED : action == Action.SHADOW && this == ADMITTED;
     }
