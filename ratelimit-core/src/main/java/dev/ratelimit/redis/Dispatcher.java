@@ -1,73 +1,108 @@
 package dev.ratelimit.redis;
 
-import static java.util.concurrent.TimeUnit.MILLISECONDS;
-
+import dev.ratelimit.outage.Answer;
+import dev.ratelimit.outage.RemoteStore;
+import dev.ratelimit.outage.WriteBack;
 import dev.ratelimit.store.Digest;
 import dev.ratelimit.store.Operation;
+import java.time.Duration;
 import java.util.List;
-import java.util.concurrent.locks.LockSupport;
+import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
-/** Takes a request to the node of its slot, and sends it again only when Redis has said that it did not run. */
-final class Dispatcher {
+/** Takes a request to its server, and sends it again only when it is known not to have run. */
+final class Dispatcher implements RemoteStore, Request.Sender {
 
-    private static final long RETRY_PAUSE_NANOS = MILLISECONDS.toNanos(5);
+    private static final Duration PAUSE = Duration.ofMillis(5);
+    private static final int ATTEMPTS_WITHOUT_PAUSE = 2;
 
     private final Router router;
     private final Connector connector;
+    private final Queue<Request> paused = new ConcurrentLinkedQueue<>();
+    private final AtomicBoolean resumeScheduled = new AtomicBoolean();
 
     Dispatcher(Router router, Connector connector) {
         this.router = router;
         this.connector = connector;
     }
 
-    long deadline() {
+    @Override
+    public long deadline() {
         return connector.deadline();
     }
 
-    boolean reaches(Digest caller) {
-        return router.lane(router.slot(caller), 0) != null;
+    @Override
+    public boolean reaches(Digest caller) {
+        Server server = router.server(caller);
+        return server != null && (server.connection() != null || server.expected());
     }
 
-    /** Sends operations of one slot, without waiting. */
-    Request start(List<Operation> operations, @Nullable WriteBack writeBack, long deadline) {
-        int slot = router.slot(operations.get(0).caller());
-        return submit(router.lane(slot, deadline), new Request(operations, writeBack, slot, deadline, false));
+    @Override
+    public CompletableFuture<Answer> apply(List<Operation> operations, long deadline) {
+        return start(new Request(operations, null, deadline, this));
     }
 
-    /** Waits for the readings, or for a failure that is final. */
-    Answer finish(Request first) {
-        Request request = first;
-        for (int attempt = 0; ; attempt++) {
-            Answer answer = request.await(connector.timeout());
-            if (answer != Answer.Failed.TRY_AGAIN && !(answer instanceof Answer.Redirect)) {
-                return answer;
-            }
-            if (connector.tick() >= request.deadline) {
-                return Answer.Failed.NOT_RUN;
-            }
-            if (attempt > 1) {
-                LockSupport.parkNanos(RETRY_PAUSE_NANOS);
-            }
-            request = answer instanceof Answer.Redirect redirect
-                    ? submit(
-                            router.follow(redirect, request.slot, request.deadline),
-                            new Request(
-                                    request.operations,
-                                    request.writeBack,
-                                    request.slot,
-                                    request.deadline,
-                                    !redirect.forGood()))
-                    : start(request.operations, request.writeBack, request.deadline);
-        }
+    @Override
+    public CompletableFuture<Answer> writeBack(WriteBack writeBack, long deadline) {
+        return start(new Request(List.of(), writeBack, deadline, this));
     }
 
-    private static Request submit(@Nullable BatchingConnection lane, Request request) {
-        if (lane == null) {
-            request.answer(Answer.Failed.NOT_RUN);
+    @Override
+    public void again(Request request, Request.@Nullable Redirect redirect) {
+        Server named = redirect == null ? null : router.follow(redirect, request.caller());
+        if (connector.tick() >= request.deadline) {
+            request.finish(Answer.Failed.NOT_RUN);
+        } else if (redirect != null && !redirect.forGood()) {
+            submit(request, named, true);
+        } else if (++request.attempts > ATTEMPTS_WITHOUT_PAUSE && reaches(request.caller())) {
+            pause(request);
         } else {
-            lane.submit(request);
+            route(request);
         }
-        return request;
+    }
+
+    /** To be called after the router is closed. */
+    void close() {
+        resume();
+    }
+
+    private CompletableFuture<Answer> start(Request request) {
+        route(request);
+        return request.answer;
+    }
+
+    private void route(Request request) {
+        submit(request, router.server(request.caller()), false);
+    }
+
+    private void submit(Request request, @Nullable Server server, boolean asking) {
+        boolean expected = server != null && server.expected();
+        BatchingConnection connection = server == null ? null : server.connection();
+        if (connection != null) {
+            request.asking = asking;
+            connection.submit(request);
+        } else if (server != null && (expected || server.expected()) && connector.tick() < request.deadline) {
+            pause(request);
+        } else {
+            request.finish(Answer.Failed.NOT_RUN);
+        }
+    }
+
+    private void pause(Request request) {
+        paused.add(request);
+        if (router.closed() || (!resumeScheduled.getAndSet(true) && !connector.schedule(this::resume, PAUSE))) {
+            resume();
+        }
+    }
+
+    private void resume() {
+        resumeScheduled.set(false);
+        Request request;
+        for (int left = paused.size(); left > 0 && (request = paused.poll()) != null; left--) {
+            route(request);
+        }
     }
 }

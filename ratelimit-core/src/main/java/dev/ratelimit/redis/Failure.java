@@ -6,59 +6,119 @@ import io.lettuce.core.RedisCommandExecutionException;
 import java.security.cert.CertPathBuilderException;
 import java.security.cert.CertificateException;
 import java.util.List;
-import java.util.Map;
+import java.util.regex.Pattern;
 
-/**
- * Why a server is not used.
- *
- * @param rejected whether it turns down our credentials or settings, which no waiting mends
- */
-record Failure(String reason, boolean rejected) {
+/** Why a connection is not used. */
+record Failure(Kind kind, String reason) {
 
-    private static final String CREDENTIALS = "Check the user name and the password";
-    private static final String PERMISSIONS =
-            "The user needs +eval +evalsha +mget +set +time +ping on the key prefix; on a Cluster also +cluster|slots +asking";
+    enum Kind {
+        /** The server does not serve, and is expected back. */
+        AWAY,
+        /** It does not answer in time. */
+        SLOW,
+        /** It turns down our credentials or settings, or can never run the script. No waiting mends that. */
+        REJECTED,
+        /** It is not what it was when the connection was opened, so a new connection must find out. */
+        CHANGED,
+        /** It was taken for a single endpoint, and is part of a Cluster. */
+        REDIRECTS
+    }
 
-    /** CrossSlotDecision of Redis's error messages, and the mend for each. */
-    private static final List<Map.Entry<String, String>> REJECTIONS = List.of(
-            Map.entry("WRONGPASS", CREDENTIALS),
-            Map.entry("NOAUTH", CREDENTIALS),
-            Map.entry("invalid password", CREDENTIALS),
-            Map.entry("without any password configured", "Remove the password"),
-            Map.entry("NOPERM", PERMISSIONS),
-            Map.entry("ACL failure", PERMISSIONS),
-            Map.entry("user executing the script", PERMISSIONS),
-            Map.entry("DENIED", "Set a password on the server, or turn off its protected mode"),
-            Map.entry("DB index", "Choose a database that the server has"),
-            Map.entry("SELECT is not allowed", "A Cluster has only database 0"),
-            Map.entry("CROSSSLOT", "This server is part of a Cluster: configure it as one"),
-            Map.entry("cluster support disabled", "This server is not part of a Cluster: configure it as a single one"),
-            Map.entry("No such master", "Check the name of the Sentinel master"),
-            Map.entry("unknown command", "The server must allow Lua scripts, and be of the configured kind"));
+    /** Carries a failure that is already understood. */
+    static final class Known extends RuntimeException {
+
+        private static final long serialVersionUID = 1L;
+
+        private final transient Failure failure;
+
+        Known(Kind kind, String reason) {
+            super(reason, null, false, false);
+            this.failure = new Failure(kind, reason);
+        }
+    }
+
+    private record Rejection(Pattern reply, String advice) {
+
+        Rejection(String reply, String advice) {
+            this(Pattern.compile(reply), advice);
+        }
+    }
+
+    static final String NEEDS_SCRIPTS = "The server must be Redis 6.2 or later, or Valkey, and allow Lua scripts";
+
+    private static final String UNSUPPORTED = "(?i)unknown (sub)?command|unsupported|not (supported|allowed)|disabled";
+
+    /** Redis's refusals that pass by themselves. */
+    private static final Pattern PASSING =
+            Pattern.compile("\\b(OOM|READONLY|LOADING|BUSY|MASTERDOWN|CLUSTERDOWN|MISCONF|NOREPLICAS|TRYAGAIN)\\b");
+
+    private static final List<Rejection> REJECTIONS = List.of(
+            new Rejection("WRONGPASS|NOAUTH|invalid password", "Check the user name and the password"),
+            new Rejection("without any password configured|no password is set", "Remove the password"),
+            new Rejection(
+                    "NOPERM|ACL failure|user executing the script",
+                    "The user needs +eval +evalsha +mget +set +time +ping on the key prefix; on a Cluster also"
+                            + " +cluster|slots +asking"),
+            new Rejection("DENIED", "Set a password on the server, or turn off its protected mode"),
+            new Rejection("DB index", "Choose a database that the server has"),
+            new Rejection("(?i)\\bselect\\b", "A Cluster or a proxy has only database 0"),
+            new Rejection("No such master", "Check the name of the Sentinel master"),
+            new Rejection(
+                    UNSUPPORTED + "|syntax error|user_script|compiling script|from (Lua )?script", NEEDS_SCRIPTS));
 
     static Failure away(String reason) {
-        return new Failure(reason, false);
+        return new Failure(Kind.AWAY, reason);
     }
 
     static Failure of(Throwable error) {
         Throwable root = error;
         for (Throwable cause = error; cause != null; cause = cause.getCause()) {
             root = cause;
+            if (cause instanceof Known known) {
+                return known.failure;
+            }
             if (cause instanceof CertificateException || cause instanceof CertPathBuilderException) {
                 return new Failure(
-                        text(cause) + ". Trust the server's certificate, and use a host name that it lists", true);
+                        Kind.REJECTED,
+                        text(cause) + ". Trust the server's certificate, and use a host name that it lists");
             }
             if (cause instanceof RedisCommandExecutionException) {
-                String reply = text(cause);
-                return REJECTIONS.stream()
-                        .filter(rejection -> reply.contains(rejection.getKey()))
-                        .findFirst()
-                        .map(rejection -> new Failure(reply + ". " + rejection.getValue(), true))
-                        .orElse(away(reply));
+                return ofReply(text(cause));
             }
         }
         // Lettuce checks for the native transport that a Unix socket needs only when it connects.
-        return new Failure(text(root), text(root).contains("epoll"));
+        return new Failure(text(root).contains("epoll") ? Kind.REJECTED : Kind.AWAY, text(root));
+    }
+
+    boolean rejected() {
+        return kind == Kind.REJECTED;
+    }
+
+    /** Whether the server lacks the command, whoever asks. */
+    boolean unsupported() {
+        return rejected() && reason.endsWith(NEEDS_SCRIPTS);
+    }
+
+    /** Whether an error reply is Redis's own. A proxy's may follow a script that ran, and whose reply the proxy lost. */
+    boolean nothingRan() {
+        return kind != Kind.AWAY || PASSING.matcher(reason).find();
+    }
+
+    private static Failure ofReply(String reply) {
+        if (PASSING.matcher(reply).find()) {
+            return away(reply);
+        }
+        if (reply.startsWith("MOVED ") || reply.startsWith("ASK ")) {
+            return new Failure(Kind.REDIRECTS, reply);
+        }
+        if (reply.matches("(?i).*(cross.?slot|same (hash )?slot).*")) {
+            return new Failure(Kind.CHANGED, reply);
+        }
+        return REJECTIONS.stream()
+                .filter(rejection -> rejection.reply().matcher(reply).find())
+                .findFirst()
+                .map(rejection -> new Failure(Kind.REJECTED, reply + ". " + rejection.advice()))
+                .orElse(away(reply));
     }
 
     /** Redis quotes the arguments of a command that it does not know, and those may be a password. */

@@ -13,14 +13,13 @@ final class Keys {
 
     private static final int FORMAT = 1;
     private static final int TAG_LENGTH = 3;
+    private static final int TAG_SHIFT = Long.SIZE - 6 * TAG_LENGTH;
     private static final Base64.Encoder BASE_64 = Base64.getUrlEncoder();
 
     private final byte[] head;
-    private final boolean clustered;
 
-    Keys(String prefix, boolean clustered) {
+    Keys(String prefix) {
         this.head = (prefix + ":" + FORMAT + ":{").getBytes(US_ASCII);
-        this.clustered = clustered;
     }
 
     /** The key of a caller's digest {@linkplain Digest#within within} a meter's group. */
@@ -37,13 +36,19 @@ final class Keys {
                 .array();
     }
 
-    /** A caller's Cluster slot, or 0 where there is no Cluster. */
-    int slot(Digest caller) {
-        return clustered ? SlotHash.getSlot(Arrays.copyOf(tag(caller), TAG_LENGTH)) : 0;
+    /** A caller's Cluster slot. */
+    static int slot(Digest caller) {
+        return SlotHash.getSlot(Arrays.copyOf(tag(caller), TAG_LENGTH));
     }
 
-    boolean clustered() {
-        return clustered;
+    /** The bits of a caller that make its tag. */
+    static long tagNumber(Digest caller) {
+        return caller.high() >>> TAG_SHIFT;
+    }
+
+    /** A made-up caller with the given tag. */
+    static Digest callerWithTag(long number) {
+        return new Digest(number << TAG_SHIFT, 0);
     }
 
     private static byte[] tag(Digest digest) {

@@ -1,5 +1,6 @@
 package dev.ratelimit.redis;
 
+import dev.ratelimit.Algorithm;
 import dev.ratelimit.store.Action;
 import dev.ratelimit.store.Digest;
 import dev.ratelimit.store.Meter;
@@ -15,12 +16,10 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import org.jspecify.annotations.Nullable;
 
 /** Writes the limits and operations of one script call as {@code decide.lua} reads them, and reads its readings. */
 final class OperationCodec {
 
-    private static final int WRITE_BACK = 6;
     private static final int MAX_METER_BYTES = 61;
     private static final int MAX_OPERATION_BYTES = 43;
 
@@ -37,7 +36,7 @@ final class OperationCodec {
         this.now = now;
     }
 
-    void add(List<Operation> decision, @Nullable WriteBack writeBack) {
+    void add(List<Operation> decision) {
         // Last to first: the script charges and answers on its way back.
         for (int i = decision.size() - 1; i >= 0; i--) {
             Operation operation = decision.get(i);
@@ -49,10 +48,10 @@ final class OperationCodec {
             if (meterNumber > meterOrder.size()) {
                 meterOrder.add(meter);
             }
-            operations.put(code(operation.action(), writeBack));
+            operations.put(code(operation.action()));
             operations.put(key > knownKeys ? (byte) (value.low() | 1) : 0).put((byte) (i > 0 ? 1 : 0));
             operations.putShort((short) key).putShort((short) meterNumber).putDouble((double) operation.amount());
-            putChange(operations, operation, writeBack);
+            putChange(operations, operation);
         }
     }
 
@@ -79,14 +78,18 @@ final class OperationCodec {
         return Arrays.asList(readings);
     }
 
-    private void putMeter(ByteBuffer input, Meter meter) {
-        int kind = switch (meter.algorithm()) {
+    /** The script's number for an algorithm. */
+    static byte kind(Algorithm algorithm) {
+        return switch (algorithm) {
             case TOKEN_BUCKET, LEAKY_BUCKET -> 1;
             case FIXED_WINDOW -> 2;
             case QUOTA -> 3;
             case SLIDING_WINDOW -> 4;
         };
-        input.put((byte) kind).putInt((int) meter.identity().low());
+    }
+
+    private void putMeter(ByteBuffer input, Meter meter) {
+        input.put(kind(meter.algorithm())).putInt((int) meter.identity().low());
         input.putDouble((double) meter.size())
                 .putDouble((double) meter.refill())
                 .putDouble((double) meter.period());
@@ -99,10 +102,7 @@ final class OperationCodec {
         }
     }
 
-    private static byte code(Action action, @Nullable WriteBack writeBack) {
-        if (writeBack != null) {
-            return WRITE_BACK;
-        }
+    private static byte code(Action action) {
         return switch (action) {
             case ENFORCE -> 1;
             case SHADOW -> 2;
@@ -113,15 +113,9 @@ final class OperationCodec {
     }
 
     /** What a write-back, a refund or a reset adds: when the usage was charged, until when, a mark and its number. */
-    private static void putChange(ByteBuffer input, Operation operation, @Nullable WriteBack writeBack) {
+    private static void putChange(ByteBuffer input, Operation operation) {
         Reading receipt = operation.receipt();
-        if (writeBack != null) {
-            int mark = writeBack.node() ^ (int) operation.meter().identity().low();
-            input.putDouble(0)
-                    .putDouble((double) writeBack.periodEnd())
-                    .putInt(mark)
-                    .putDouble((double) writeBack.number());
-        } else if (receipt != null) {
+        if (receipt != null) {
             input.putDouble((double) receipt.time())
                     .putDouble((double) receipt.resetAt())
                     .putInt(0)

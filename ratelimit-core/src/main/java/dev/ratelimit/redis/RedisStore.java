@@ -1,54 +1,71 @@
 package dev.ratelimit.redis;
 
-import static java.util.concurrent.TimeUnit.MILLISECONDS;
-
 import dev.ratelimit.memory.MemoryStore;
+import dev.ratelimit.outage.OutageGuard;
+import dev.ratelimit.outage.SavedUsage;
+import dev.ratelimit.store.Digest;
 import dev.ratelimit.store.Operation;
 import dev.ratelimit.store.Reading;
 import dev.ratelimit.store.Store;
 import dev.ratelimit.store.StoreException;
 import dev.ratelimit.store.StoreStatus;
+import dev.ratelimit.store.Warnings;
 import io.lettuce.core.RedisURI;
 import io.lettuce.core.SslOptions;
+import io.lettuce.core.resource.SocketAddressResolver;
+import java.lang.System.Logger.Level;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.time.InstantSource;
 import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Executors;
-import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.atomic.LongAdder;
+import java.util.function.Consumer;
+import java.util.function.ToLongFunction;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Keeps usage in Redis or Valkey: standalone, behind Sentinel, or as a Cluster. Thread-safe.
+ * Keeps usage in Redis or Valkey: standalone, behind Sentinel or a proxy, or as a Cluster. Thread-safe.
  *
  * <p>One script call checks and charges a decision, on Redis's clock, and concurrent decisions share a call. A decision
- * waits at most for the timeout, and is never sent twice. While a server is away this node stands in for it, and
- * writes the quota usage back later. The store has connections and threads of its own: {@link #close()} it.
+ * waits at most for the timeout, and is never sent twice. While a server is away this instance decides in memory, and
+ * writes the usage back later. The store has connections and threads of its own: {@link #close()} it.
  */
 public final class RedisStore implements Store {
 
+    private static final long LOCAL_PLACE = -1;
+
+    private final Seeds seeds;
+    private final Connector.Settings settings;
+    private final Consumer<String> stopLog;
     private final StoreClock clock;
-    private final Connector connector;
-    private final Router router;
-    private final Dispatcher dispatcher;
-    private final PendingWriteBacks ledger;
-    private final LocalFallback fallback;
+    private final Script script;
+    private final OutageGuard guard;
+    private final PolicyOwners owners;
     private final @Nullable Refusals refusals;
-    private final ScheduledExecutorService upkeep = Executors.newScheduledThreadPool(2, Connector.threads("upkeep"));
+    private final LongAdder localDecisions = new LongAdder();
+    private final Warnings log = new Warnings(RedisStore.class, 256);
+    private volatile boolean holdsQuotas;
+    private volatile Session session;
 
     private RedisStore(Builder builder) {
+        seeds = builder.seeds;
+        settings =
+                new Connector.Settings(builder.timeout, builder.connectTimeout, builder.sslOptions, builder.resolver);
+        stopLog = builder.stopLog;
         clock = new StoreClock(builder.clock, builder.sendsTime);
-        MemoryStore memory = new MemoryStore(clock, builder.maxBytes);
-        connector = new Connector(builder.timeout, builder.sslOptions);
-        router = new Router(
-                Topology.of(builder.servers, builder.clustered, connector),
-                connector,
-                new Script(new Keys(builder.keyPrefix, builder.clustered), clock));
-        dispatcher = new Dispatcher(router, connector);
-        ledger = new PendingWriteBacks(dispatcher, clock, builder.maxBytes);
-        fallback = new LocalFallback(memory, ledger);
+        script = new Script(new Keys(builder.keyPrefix), clock);
+        guard = new OutageGuard(
+                clock,
+                builder.maxBytes,
+                new SavedUsage(builder.saveFolders, Digest.of(seeds.identity(), builder.keyPrefix)));
+        owners = new PolicyOwners(script.keys());
         refusals = builder.remembersRefusals ? new Refusals() : null;
+        session = open();
     }
 
     /**
@@ -61,98 +78,171 @@ public final class RedisStore implements Store {
         return builder(RedisURI.create(url)).connect();
     }
 
-    /** Starts a store on one server, or on the primary that the URI's sentinels name. */
+    /**
+     * Starts a store on whatever is at a URI: one server, a proxy, a managed endpoint or a Cluster's node. With sentinels
+     * in the URI, on the primary that they name.
+     */
     public static Builder builder(RedisURI server) {
-        return new Builder(List.of(server), false);
+        return new Builder(Seeds.of(server));
     }
 
     /** Starts a store on a Redis Cluster. Every node gets the credentials and TLS settings of the first seed. */
     public static Builder clusterBuilder(List<RedisURI> seeds) {
-        if (seeds.isEmpty()) {
-            throw new IllegalArgumentException("a cluster needs at least one seed node");
-        }
-        return new Builder(List.copyOf(seeds), true);
+        return new Builder(Seeds.of(Seeds.Kind.CLUSTER, seeds));
+    }
+
+    /** Starts a store on whichever of some servers is the primary. All get the settings of the first. */
+    public static Builder replicatedBuilder(List<RedisURI> servers) {
+        return new Builder(Seeds.of(servers.size() == 1 ? Seeds.Kind.ENDPOINT : Seeds.Kind.REPLICATED, servers));
     }
 
     @Override
     public CompletableFuture<List<Reading>> apply(List<Operation> operations) {
-        return CompletableFuture.completedFuture(applyAndWait(operations));
-    }
-
-    private List<Reading> applyAndWait(List<Operation> operations) {
+        Session current = session;
+        Dispatcher redis = current.dispatcher;
         long askedAt = clock.localMillis();
         List<Reading> remembered = refusals == null ? null : refusals.recall(operations, askedAt);
         // In an outage the state is not known, not even that of a moment ago.
-        if (remembered != null && dispatcher.reaches(operations.get(0).caller())) {
-            return remembered;
+        if (remembered != null && redis.reaches(operations.get(0).caller())) {
+            return CompletableFuture.completedFuture(remembered);
         }
-        long deadline = connector.deadline();
-        if (!CrossSlotDecision.isSingle(operations, this::place)) {
-            return CrossSlotDecision.applyInTurn(operations, this::place, part -> applyInOnePlace(part, deadline));
-        }
-        List<Reading> readings = applyInOnePlace(operations, deadline);
-        if (refusals != null) {
-            refusals.learn(operations, readings, askedAt, clock);
-        }
-        return readings;
+        long deadline = redis.deadline();
+        Sharing sharing = current.router.sharing();
+        ToLongFunction<Operation> place = it -> OutageGuard.isLocal(it) ? LOCAL_PLACE : sharing.place(it);
+        boolean atomic = CrossSlotDecision.isSingle(operations, place);
+        CompletableFuture<List<Reading>> applied = atomic
+                ? guard.apply(operations, redis, deadline)
+                : new CrossSlotDecision(operations, place, part -> guard.apply(part, redis, deadline)).apply();
+        return applied.thenApply(readings -> {
+            countIfLocal(operations, readings);
+            if (refusals != null) {
+                refusals.learn(operations, readings, atomic, askedAt, clock);
+            }
+            return readings;
+        });
     }
 
     @Override
     public StoreStatus status() {
-        return router.status();
+        Router router = session.router;
+        StoreStatus worst = router.status();
+        String clash = owners.clash();
+        if (worst.state() == StoreStatus.State.AVAILABLE && !clash.isEmpty()) {
+            worst = new StoreStatus(StoreStatus.State.CLASH, clash);
+        }
+        return new StoreStatus(worst.state(), worst.detail(), risks(router));
     }
 
-    /** Lets decisions in flight finish, writes back what it can, and disconnects. Later decisions are local. */
     @Override
-    public void close() {
-        if (upkeep.isShutdown()) {
-            return;
+    public long millis() {
+        return clock.millis();
+    }
+
+    @Override
+    public long localDecisions() {
+        return localDecisions.sum();
+    }
+
+    /** Has the store say, once in the log and always in its status, if Redis may not keep usage for long. */
+    public void expectQuotas() {
+        holdsQuotas = true;
+        report(session);
+    }
+
+    /**
+     * Records that policy names belong to an application, for as long as it runs and 35 days more. If Redis is away, the
+     * names are claimed when it returns; a clash is then logged and shows in the {@link #status()}. Blocks.
+     *
+     * @param advice tells the operator how to end a clash
+     * @return the clash, if another application has any of the names. Then none is claimed
+     */
+    public Optional<String> claimPolicies(String application, Set<String> policies, String advice) {
+        return Optional.of(owners.claim(session.router, application, policies, advice))
+                .filter(clash -> !clash.isEmpty());
+    }
+
+    /**
+     * Connects again after {@link #close()}, and does nothing otherwise. Blocks, as {@link Builder#connect()} does.
+     *
+     * @throws StoreException if Redis rejects the credentials, the permissions or the settings
+     */
+    public synchronized void reopen() {
+        if (!isOpen()) {
+            session = open();
         }
-        upkeep.shutdown();
-        ledger.close();
-        router.close();
-        connector.close();
+    }
+
+    /** Tells whether the store has its connections and threads. */
+    public boolean isOpen() {
+        return !session.stopping();
+    }
+
+    /**
+     * Lets decisions in flight finish, writes back what it can, saves the rest to a file, and disconnects. Later
+     * decisions are local. An interrupt does not cut this short, and is kept.
+     */
+    @Override
+    public synchronized void close() {
+        boolean interrupted = Thread.interrupted();
+        try {
+            Session last = session;
+            if (isOpen()) {
+                last.close(() -> guard.writeBack(last.dispatcher));
+            }
+            guard.save().ifPresent(stopLog);
+        } finally {
+            if (interrupted) {
+                Thread.currentThread().interrupt();
+            }
+        }
     }
 
     /** Describes the servers, with no credentials. */
     @Override
     public String toString() {
-        return router.toString();
+        return seeds.toString();
     }
 
-    private int place(Operation operation) {
-        return refundsLocalCharge(operation) ? -1 : router.slot(operation.caller());
-    }
-
-    private List<Reading> applyInOnePlace(List<Operation> operations, long deadline) {
-        if (refundsLocalCharge(operations.get(0))) {
-            return fallback.apply(operations, false);
-        }
-        ledger.settle(operations, deadline);
-        Answer answer = dispatcher.finish(dispatcher.start(operations, null, deadline));
-        if (answer instanceof Answer.Readings stored) {
-            fallback.follow(operations, stored.readings());
-            return stored.readings();
-        }
-        return fallback.apply(operations, answer == Answer.Failed.IN_DOUBT);
-    }
-
-    private static boolean refundsLocalCharge(Operation operation) {
-        Reading receipt = operation.receipt();
-        return receipt != null && receipt.source() != Reading.Source.STORE;
-    }
-
-    @SuppressWarnings("FutureReturnValueIgnored") // Both tasks deal with their own failures.
-    private RedisStore start() {
+    private Session open() {
+        Session fresh = new Session(seeds, new Connector(settings), script);
         try {
-            router.start();
-        } catch (RuntimeException e) {
-            close();
+            fresh.router.start();
+            guard.loadSaved();
+            report(fresh);
+        } catch (RuntimeException | Error e) {
+            fresh.close(() -> {});
             throw e;
         }
-        upkeep.scheduleWithFixedDelay(router::refreshIfDue, 50, 50, MILLISECONDS);
-        upkeep.scheduleWithFixedDelay(ledger::settleAll, 200, 200, MILLISECONDS);
-        return this;
+        fresh.every(50, fresh.router::refreshIfDue);
+        fresh.every(200, () -> guard.writeBack(fresh.dispatcher));
+        fresh.every(200, () -> report(fresh));
+        fresh.every(500, () -> owners.renewIfDue(fresh.router));
+        // In a rolling restart, the next instance is already running when this one stops.
+        fresh.every(5_000, guard::loadSaved);
+        return fresh;
+    }
+
+    private void countIfLocal(List<Operation> operations, List<Reading> readings) {
+        for (int i = 0; i < readings.size(); i++) {
+            if (readings.get(i).source() != Reading.Source.STORE
+                    && operations.get(i).action().charges()) {
+                localDecisions.increment();
+                return;
+            }
+        }
+    }
+
+    private void report(Session current) {
+        current.connector.takeWarnings(log::onceAMinute);
+        risks(current.router).forEach(log::once);
+    }
+
+    private List<String> risks(Router router) {
+        return router.servers().stream()
+                .map(Server::durability)
+                .filter(Objects::nonNull)
+                .flatMap(durability -> durability.risks(holdsQuotas))
+                .toList();
     }
 
     /** Collects a store's settings. Not thread-safe. */
@@ -160,21 +250,24 @@ public final class RedisStore implements Store {
 
         private static final Pattern PREFIX = Pattern.compile("[\\w.:/-]{1,64}");
 
-        private final List<RedisURI> servers;
-        private final boolean clustered;
+        private final Seeds seeds;
         private String keyPrefix = "rl";
         private Duration timeout = Duration.ofMillis(300);
         private long maxBytes = MemoryStore.DEFAULT_MAX_BYTES;
+        private Duration connectTimeout = Duration.ZERO;
         private SslOptions sslOptions = SslOptions.create();
+        private @Nullable SocketAddressResolver resolver;
+        private List<Path> saveFolders = SavedUsage.defaultParents();
+        private Consumer<String> stopLog =
+                line -> System.getLogger(RedisStore.class.getName()).log(Level.WARNING, line);
 
         // Only tests change these.
-        InstantSource clock = InstantSource.system();
+        InstantSource clock = StoreClock.steady();
         boolean sendsTime;
         boolean remembersRefusals = true;
 
-        private Builder(List<RedisURI> servers, boolean clustered) {
-            this.servers = servers;
-            this.clustered = clustered;
+        private Builder(Seeds seeds) {
+            this.seeds = seeds;
         }
 
         /** Sets apart applications that share a Redis. By default {@code rl}. */
@@ -196,7 +289,7 @@ public final class RedisStore implements Store {
             return this;
         }
 
-        /** Roughly the most heap for the usage that this node keeps against an outage. By default 64 MB. */
+        /** Roughly the most heap for the usage that this instance keeps against an outage. By default as in memory. */
         public Builder maxMemory(long bytes) {
             this.maxBytes = bytes;
             return this;
@@ -208,6 +301,33 @@ public final class RedisStore implements Store {
             return this;
         }
 
+        /** The longest wait for a connection and its handshake. Never less than a second, or three timeouts. */
+        public Builder connectTimeout(Duration connectTimeout) {
+            this.connectTimeout = connectTimeout;
+            return this;
+        }
+
+        /** Maps each address that is connected to, also those that a Cluster or a sentinel names. */
+        public Builder socketAddressResolver(SocketAddressResolver resolver) {
+            this.resolver = resolver;
+            return this;
+        }
+
+        /**
+         * Where a private folder is made for usage that could not be written back when the store closed. By default in
+         * both the temporary folder and {@code ~/.local/state}.
+         */
+        public Builder saveFolder(Path folder) {
+            this.saveFolders = List.of(folder);
+            return this;
+        }
+
+        /** Hears what became of such usage. By default the JDK's log, which drops lines while the JVM shuts down. */
+        public Builder stopLog(Consumer<String> stopLog) {
+            this.stopLog = stopLog;
+            return this;
+        }
+
         /**
          * Connects and loads the script, which blocks for a few seconds at most. If Redis is away, the store starts in
          * an outage and connects when it can.
@@ -215,7 +335,7 @@ public final class RedisStore implements Store {
          * @throws StoreException if Redis rejects the credentials, the permissions or the settings
          */
         public RedisStore connect() {
-            return new RedisStore(this).start();
+            return new RedisStore(this);
         }
     }
 }

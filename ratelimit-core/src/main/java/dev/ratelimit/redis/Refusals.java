@@ -48,11 +48,12 @@ final class Refusals {
         return readings;
     }
 
-    void learn(List<Operation> operations, List<Reading> readings, long askedAt, StoreClock clock) {
+    /** A decision that was not atomic may have been refused for a charge that another has since given back. */
+    void learn(List<Operation> operations, List<Reading> readings, boolean atomic, long askedAt, StoreClock clock) {
         if (operations.get(0).action() == Action.RESET) {
             forget(operations.get(0).caller());
         }
-        if (Verdict.of(operations, readings) != Verdict.REFUSED) {
+        if (!atomic || Verdict.of(operations, readings) != Verdict.REFUSED) {
             return;
         }
         long millis = MAX_MILLIS;

@@ -1,65 +1,83 @@
 package dev.ratelimit.redis;
 
-import static java.util.concurrent.TimeUnit.SECONDS;
-
+import dev.ratelimit.outage.Answer;
+import dev.ratelimit.outage.WriteBack;
+import dev.ratelimit.store.Digest;
 import dev.ratelimit.store.Operation;
-import java.time.Duration;
 import java.util.List;
-import java.util.concurrent.locks.LockSupport;
+import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** Operations of one slot on their way to Redis. The thread that creates a request is the one that waits for it. */
+/** Operations of one place, or a write-back, on their way to Redis. One thread at a time has it. */
 final class Request {
 
-    /** How long past its deadline a request waits for an I/O thread that has stopped altogether. */
-    private static final long LAST_RESORT_NANOS = SECONDS.toNanos(5);
+    /** The place of operations that no one call may hold. */
+    static final long SCATTERED = -1;
 
+    /** Takes a request that did not run, and may if it is sent again. */
+    interface Sender {
+        void again(Request request, @Nullable Redirect redirect);
+    }
+
+    /** Another Cluster node has the slot: for good, or only for this request. */
+    record Redirect(Address to, boolean forGood) {}
+
+    final CompletableFuture<Answer> answer = new CompletableFuture<>();
     final List<Operation> operations;
     final @Nullable WriteBack writeBack;
-    final int slot;
 
     /** In the {@link Connector}'s ticks. */
     final long deadline;
 
     /** Whether it follows an {@code ASK} redirect. */
-    final boolean asking;
+    boolean asking;
 
-    private final Thread waiter = Thread.currentThread();
-    private volatile @Nullable Answer answer;
+    int attempts;
 
-    Request(List<Operation> operations, @Nullable WriteBack writeBack, int slot, long deadline, boolean asking) {
+    private final Sender sender;
+    private @Nullable CompletableFuture<Answer> lateAnswer;
+
+    Request(List<Operation> operations, @Nullable WriteBack writeBack, long deadline, Sender sender) {
         this.operations = operations;
         this.writeBack = writeBack;
-        this.slot = slot;
         this.deadline = deadline;
-        this.asking = asking;
+        this.sender = sender;
     }
 
-    /** The first answer stands. */
-    void answer(Answer answer) {
-        if (this.answer == null) {
-            this.answer = answer;
-            LockSupport.unpark(waiter);
-        }
+    Digest caller() {
+        return writeBack == null ? operations.get(0).caller() : writeBack.caller();
     }
 
-    boolean answered() {
-        return answer != null;
+    int size() {
+        return writeBack == null ? operations.size() : 2;
     }
 
-    /** An interrupt is kept for the caller but does not end the wait, which is short: the charge may be under way. */
-    Answer await(Duration timeout) {
-        long end = System.nanoTime() + timeout.toNanos() + LAST_RESORT_NANOS;
-        boolean interrupted = false;
-        Answer result;
-        long left;
-        while ((result = answer) == null && (left = end - System.nanoTime()) > 0) {
-            LockSupport.parkNanos(this, left);
-            interrupted |= Thread.interrupted();
+    long place(Sharing sharing) {
+        if (writeBack != null) {
+            return sharing.place(writeBack.caller(), writeBack.group());
         }
-        if (interrupted) {
-            Thread.currentThread().interrupt();
+        return CrossSlotDecision.isSingle(operations, sharing::place) ? sharing.place(operations.get(0)) : SCATTERED;
+    }
+
+    boolean overdue() {
+        return lateAnswer != null;
+    }
+
+    /** Lets the waiter go, while the reply may still come. */
+    void expire() {
+        lateAnswer = new CompletableFuture<>();
+        answer.complete(new Answer.Overdue(lateAnswer));
+    }
+
+    void finish(Answer outcome) {
+        (lateAnswer == null ? answer : lateAnswer).complete(outcome);
+    }
+
+    void retry(@Nullable Redirect redirect) {
+        if (overdue()) {
+            finish(Answer.Failed.NOT_RUN);
+        } else {
+            sender.again(this, redirect);
         }
-        return result == null ? Answer.Failed.IN_DOUBT : result;
     }
 }

@@ -14,14 +14,14 @@ import java.util.stream.Stream;
 record Script(Keys keys, StoreClock clock) {
 
     /** One chunk of Lua, in which each file sees the locals of those before it. */
-    static final byte[] SOURCE = Stream.of("call", "counters", "write-back", "logs", "decide")
+    static final byte[] SOURCE = Stream.of("call", "counters", "logs", "write-back", "decide")
             .map(Script::load)
             .collect(joining())
             .getBytes(US_ASCII);
 
     static final byte[] SHA = Base16.digest(SOURCE).getBytes(US_ASCII);
 
-    private static String load(String part) {
+    static String load(String part) {
         try (InputStream source = requireNonNull(Script.class.getResourceAsStream(part + ".lua"))) {
             return new String(source.readAllBytes(), US_ASCII);
         } catch (IOException e) {

@@ -2,176 +2,271 @@ package dev.ratelimit.redis;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.ratelimit.Algorithm;
 import dev.ratelimit.OnOutage;
+import dev.ratelimit.outage.Answer;
 import dev.ratelimit.store.Action;
 import dev.ratelimit.store.Digest;
 import dev.ratelimit.store.Meter;
 import dev.ratelimit.store.Operation;
 import dev.ratelimit.store.StoreStatus;
-import io.lettuce.core.RedisException;
-import io.lettuce.core.RedisURI;
 import io.lettuce.core.api.StatefulRedisConnection;
-import java.lang.System.Logger;
-import java.lang.System.Logger.Level;
+import java.time.Duration;
 import java.util.List;
-import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.locks.LockSupport;
-import java.util.function.Supplier;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
-import java.util.stream.IntStream;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeoutException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Keeps a working {@link BatchingConnection} to one primary, on a thread of its own. A new connection carries users' requests only
- * after the script has written through it, so no request is spent on finding out whether Redis is back.
+ * Keeps a working {@link BatchingConnection} to one primary or proxy, on a thread of its own. A new connection carries
+ * users' requests only after it has been tried, so no request is spent on finding out whether Redis is back.
  */
 final class Server {
 
-    private static final Logger LOG = System.getLogger(RedisStore.class.getName());
-    private static final long RETRY_MILLIS = 200;
-    private static final long REJECTED_RETRY_MILLIS = 1_000;
-    private static final Pattern EVICTING =
-            Pattern.compile("(?s)\\bmaxmemory:[1-9].*\\bmaxmemory_policy:((?:volatile|allkeys)-\\w+)");
+    private static final Duration RETRY = Duration.ofMillis(200);
+    private static final Duration REJECTED_RETRY = Duration.ofSeconds(1);
+    private static final Duration EXPECTED_RETRY = Duration.ofMillis(10);
+    private static final long LONGEST_EXPECTED_NANOS = SECONDS.toNanos(1);
+
+    // After slowness, a server must be quick for a while before it is used. That while doubles with each relapse, since
+    // the load itself may be the cause.
+    private static final Duration FIRST_CALM = Duration.ofMillis(300);
+    private static final Duration LONGEST_CALM = Duration.ofSeconds(10);
+    private static final long RELAPSE_NANOS = SECONDS.toNanos(2);
+
+    /** An endpoint that seems to change this often in a row cannot be trusted to keep its keys together. */
+    private static final int MAX_QUICK_CHANGES = 5;
 
     private static final Digest PROBE_NAME = Digest.of("probe");
     private static final Meter PROBE = new Meter(
             Algorithm.FIXED_WINDOW, PROBE_NAME, PROBE_NAME, 1L << 40, 0, 1, null, false, OnOutage.UNAVAILABLE);
 
-    private final Address address;
-    private final RedisURI settings;
+    final Address address;
+    final boolean clustered;
+
+    /** Completes when it first serves, or is first known not to. */
+    final CompletableFuture<@Nullable Void> firstAttempt = new CompletableFuture<>();
+
+    private final Router router;
     private final Connector connector;
     private final Script script;
-    private final Supplier<List<Digest>> probeCallers;
     private final Availability availability;
-    private final long createdAt = System.nanoTime();
-    private final CompletableFuture<Optional<Failure>> firstAttempt = new CompletableFuture<>();
-    private volatile @Nullable BatchingConnection lane;
-    private volatile boolean closed;
-    private boolean evictionChecked;
+    private final Thread thread;
 
-    /** The probe's callers must lie in one of this node's slots. */
-    Server(
-            Address address,
-            RedisURI settings,
-            Connector connector,
-            Script script,
-            Supplier<List<Digest>> probeCallers) {
+    /** The latest that served. It may have ended, and be waiting for late replies. */
+    private volatile @Nullable BatchingConnection connection;
+
+    private volatile @Nullable Durability durability;
+    private volatile long expectedUntil = System.nanoTime();
+    private volatile boolean rechecking;
+    private volatile boolean closed;
+
+    private Duration calm = Duration.ZERO;
+    private boolean slow;
+    private int quickChanges;
+
+    /** An expected server is one that was only just named. Requests wait a moment for it. */
+    Server(Address address, boolean clustered, boolean expected, Router router, Connector connector, Script script) {
         this.address = address;
-        this.settings = settings;
+        this.clustered = clustered;
+        this.router = router;
         this.connector = connector;
         this.script = script;
-        this.probeCallers = probeCallers;
         this.availability = new Availability("Redis at " + address);
+        this.thread = Connector.newThread("server", this::run);
+        if (expected) {
+            expect();
+        }
     }
 
     void start() {
-        Connector.threads("node").newThread(this::run).start();
+        thread.start();
     }
 
-    /** The lane, or null while the server is away. A node that was only just named gets a timeout's time to connect. */
+    /** The connection, or null while there is none that works. */
     @Nullable
-    BatchingConnection lane(long deadline) {
-        if (!firstAttempt.isDone()) {
-            long left = Math.min(
-                    createdAt + connector.timeout().toNanos() - System.nanoTime(), connector.nanosUntil(deadline));
-            if (left > 0) {
-                firstAttempt
-                        .copy()
-                        .completeOnTimeout(Optional.empty(), left, NANOSECONDS)
-                        .join();
-            }
-        }
-        BatchingConnection current = lane;
-        return current == null || current.ended.isDone() ? null : current;
+    BatchingConnection connection() {
+        BatchingConnection current = connection;
+        return closed || current == null || current.ended.isDone() ? null : current;
     }
 
-    void awaitFirstAttempt() {
-        firstAttempt.join();
+    /** Whether a connection is likely in a moment. */
+    boolean expected() {
+        if (closed || connection() != null) {
+            return false;
+        }
+        BatchingConnection last = connection;
+        return System.nanoTime() - expectedUntil < 0
+                || (last != null && !rechecking && last.ended.isDone() && changed(last.ended.join()));
     }
 
     StoreStatus status() {
         return availability.status();
     }
 
-    void close() {
+    @Nullable
+    Durability durability() {
+        return durability;
+    }
+
+    /** Does not wait. Requests in flight still get their replies. */
+    void close(boolean succeeded) {
         closed = true;
-        BatchingConnection current = lane;
-        lane = null;
-        if (current != null) {
-            current.close();
+        thread.interrupt();
+        BatchingConnection last = connection;
+        if (last != null) {
+            last.close(succeeded);
+        }
+    }
+
+    /** Whether no reply is awaited. */
+    boolean finished() {
+        BatchingConnection last = connection;
+        return last == null || last.disconnected.isDone();
+    }
+
+    /** Waits for the last replies, up to a {@link System#nanoTime()}. */
+    void awaitClosed(long end) {
+        BatchingConnection last = connection;
+        if (last != null) {
+            last.disconnected
+                    .copy()
+                    .completeOnTimeout(null, end - System.nanoTime(), NANOSECONDS)
+                    .join();
+            abandon(last);
         }
     }
 
     private void run() {
-        while (!closed) {
-            long startedAt = System.nanoTime();
-            Failure failure = serve();
-            if (!closed) {
-                availability.down(failure);
+        try {
+            while (!closed) {
+                long startedAt = System.nanoTime();
+                Duration pause = failed(serve());
+                NANOSECONDS.sleep(startedAt + pause.toNanos() - System.nanoTime());
             }
-            firstAttempt.complete(Optional.of(failure));
-            long pause = MILLISECONDS.toNanos(failure.rejected() ? REJECTED_RETRY_MILLIS : RETRY_MILLIS);
-            LockSupport.parkNanos(startedAt + pause - System.nanoTime());
+        } catch (InterruptedException closing) {
+            // Only close() interrupts.
+        } finally {
+            firstAttempt.complete(null);
         }
-        firstAttempt.complete(Optional.empty());
     }
 
     /** Connects, and returns when the connection is of no more use. */
-    private Failure serve() {
-        StatefulRedisConnection<byte[], byte[]> connection;
+    private Failure serve() throws InterruptedException {
+        StatefulRedisConnection<byte[], byte[]> redis = null;
+        BatchingConnection fresh = null;
         try {
-            connection = connector.connect(address, settings, !firstAttempt.isDone());
+            redis = connector.connect(address, router.settings(), !firstAttempt.isDone());
+            Probe probe = new Probe(redis, script.keys());
+            Digest caller = router.callerOf(this);
+            if (slow) {
+                calm = probe.awaitCalm(calm, connector.timeout(), clustered ? () -> caller : Probe::anyCaller);
+            }
+            Endpoint endpoint = clustered ? Endpoint.CLUSTER_NODE : probe.endpoint(quickChanges < MAX_QUICK_CHANGES);
+            fresh = BatchingConnection.open(redis, endpoint, address, connector, script);
+            // Twice: the first call loads the script, and the second runs it by its hash, as every later one will.
+            for (int call = 0; call < 2; call++) {
+                if (!writesThrough(fresh, caller)) {
+                    return fresh.ended.getNow(new Failure(Failure.Kind.SLOW, "it is too slow"));
+                }
+            }
+            return use(fresh, probe);
         } catch (RuntimeException e) {
             return Failure.of(e);
-        }
-        BatchingConnection fresh = BatchingConnection.open(connection, address, connector, script);
-        // Twice: the first call loads the script, and the second runs it by its hash, as every later one will.
-        if (!IntStream.range(0, 2).allMatch(attempt -> probe(fresh))) {
-            Failure failure = fresh.ended.getNow(Failure.away("it is too slow"));
-            fresh.close();
-            return failure;
-        }
-        warnOfEviction(connection);
-        lane = fresh;
-        availability.up();
-        firstAttempt.complete(Optional.empty());
-        if (closed) {
-            fresh.close();
-            return Failure.away("the store is closed");
-        }
-        return fresh.ended.join();
-    }
-
-    private boolean probe(BatchingConnection fresh) {
-        List<Operation> writes = probeCallers.get().stream()
-                .map(caller -> new Operation(Action.ENFORCE, PROBE, caller, 1))
-                .toList();
-        Request request = new Request(writes, null, 0, connector.deadline(), false);
-        fresh.submit(request);
-        Answer answer = request.await(connector.timeout());
-        return answer != Answer.Failed.NOT_RUN && answer != Answer.Failed.IN_DOUBT;
-    }
-
-    /** Asks {@code INFO}, since managed services often block {@code CONFIG}. */
-    private void warnOfEviction(StatefulRedisConnection<byte[], byte[]> connection) {
-        if (evictionChecked) {
-            return;
-        }
-        evictionChecked = true;
-        try {
-            Matcher evicting = EVICTING.matcher(connection.sync().info("memory"));
-            if (evicting.find()) {
-                LOG.log(
-                        Level.WARNING,
-                        "Redis at %s has maxmemory-policy %s, so when it is full it may drop rate-limit keys, and callers would get their quotas back. Set noeviction, or give the limiter a Redis of its own"
-                                .formatted(address, evicting.group(1)));
+        } finally {
+            if (fresh == null && redis != null) {
+                redis.close();
+            } else if (fresh != null && !fresh.equals(connection)) {
+                fresh.abandon();
+            } else if (fresh != null && closed) {
+                fresh.close(false);
             }
-        } catch (RedisException e) {
-            LOG.log(Level.INFO, "Redis at " + address + " does not tell its eviction policy. It should be noeviction");
         }
+    }
+
+    private Failure use(BatchingConnection fresh, Probe probe) throws InterruptedException {
+        BatchingConnection previous = connection;
+        if (previous != null && slow) {
+            // What it leaves in doubt must be known before anything is written back.
+            abandon(previous);
+        }
+        slow = false;
+        connection = fresh;
+        rechecking = false;
+        expectedUntil = System.nanoTime();
+        router.found(fresh.endpoint.sharing());
+        availability.up();
+        if (durability == null) {
+            durability = Durability.of(address, () -> connector.connect(address, router.settings(), false));
+        }
+        firstAttempt.complete(null);
+
+        long since = System.nanoTime();
+        Failure failure = awaitEnd(fresh, probe);
+        boolean soon = System.nanoTime() - since < RELAPSE_NANOS + calm.toNanos();
+        calm = soon ? calm.multipliedBy(2) : Duration.ZERO;
+        if (changed(failure)) {
+            quickChanges = System.nanoTime() - since < MILLISECONDS.toNanos(100) ? quickChanges + 1 : 0;
+            expect();
+            rechecking = true;
+        }
+        return failure;
+    }
+
+    private static Failure awaitEnd(BatchingConnection serving, Probe probe) throws InterruptedException {
+        byte[] witness = serving.endpoint.witness();
+        while (true) {
+            try {
+                return serving.ended.get(Probe.WITNESS_LIFE.toMillis() / 3, MILLISECONDS);
+            } catch (TimeoutException stillServing) {
+                if (witness != null) {
+                    probe.renew(witness);
+                }
+            } catch (ExecutionException e) {
+                return Failure.of(e);
+            }
+        }
+    }
+
+    /** Reports a failure, unless it may yet pass unnoticed. Returns the time from one attempt to the next. */
+    private Duration failed(Failure cause) {
+        Failure failure = cause.kind() == Failure.Kind.REDIRECTS ? router.discoverCluster() : cause;
+        if (closed || (!failure.rejected() && expected())) {
+            return EXPECTED_RETRY;
+        }
+        slow |= failure.kind() == Failure.Kind.SLOW;
+        calm = !slow
+                ? Duration.ZERO
+                : calm.compareTo(FIRST_CALM) < 0 ? FIRST_CALM : calm.compareTo(LONGEST_CALM) > 0 ? LONGEST_CALM : calm;
+        availability.down(failure);
+        firstAttempt.complete(null);
+        return failure.rejected() ? REJECTED_RETRY : RETRY;
+    }
+
+    private void expect() {
+        expectedUntil = System.nanoTime() + Math.min(connector.timeout().toNanos(), LONGEST_EXPECTED_NANOS);
+    }
+
+    /** A redirect will do as well: the node is there, and the slot has only just moved. */
+    private boolean writesThrough(BatchingConnection fresh, Digest caller) {
+        Request request = new Request(
+                List.of(new Operation(Action.ENFORCE, PROBE, caller, 1)),
+                null,
+                connector.deadline(),
+                (same, redirect) -> same.finish(new Answer.Readings(List.of())));
+        fresh.submit(request);
+        return request.answer.join() instanceof Answer.Readings && !fresh.ended.isDone();
+    }
+
+    private static void abandon(BatchingConnection ended) {
+        ended.abandon();
+        ended.disconnected.copy().completeOnTimeout(null, 1, SECONDS).join();
+    }
+
+    private static boolean changed(Failure failure) {
+        return failure.kind() == Failure.Kind.CHANGED || failure.kind() == Failure.Kind.REDIRECTS;
     }
 }

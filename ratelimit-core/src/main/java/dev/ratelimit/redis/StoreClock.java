@@ -4,8 +4,8 @@ import java.time.Instant;
 import java.time.InstantSource;
 
 /**
- * This node's estimate of Redis's clock. The script never trusts it: it serves to choose the calendar periods that are
- * sent along, and as the stand-in's clock, so that an outage does not move the time.
+ * This instance's estimate of Redis's clock. The script never trusts it: it serves to choose the calendar periods that are
+ * sent along, and as the fallback's clock, so that an outage does not move the time.
  */
 final class StoreClock implements InstantSource {
 
@@ -19,6 +19,23 @@ final class StoreClock implements InstantSource {
     StoreClock(InstantSource local, boolean sendsTime) {
         this.local = local;
         this.sendsTime = sendsTime;
+    }
+
+    /** Starts at the system's time, and ignores its steps. */
+    static InstantSource steady() {
+        Instant start = Instant.now();
+        long startNanos = System.nanoTime();
+        return new InstantSource() {
+            @Override
+            public Instant instant() {
+                return Instant.ofEpochMilli(millis());
+            }
+
+            @Override
+            public long millis() {
+                return start.toEpochMilli() + (System.nanoTime() - startNanos) / 1_000_000;
+            }
+        };
     }
 
     @Override

@@ -4,79 +4,92 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import io.lettuce.core.RedisCommandExecutionException;
+import io.lettuce.core.RedisCommandTimeoutException;
 import io.lettuce.core.RedisException;
-import io.lettuce.core.RedisURI;
 import io.lettuce.core.api.StatefulRedisConnection;
 import io.lettuce.core.api.sync.RedisCommands;
+import io.lettuce.core.cluster.SlotHash;
 import io.lettuce.core.codec.ByteArrayCodec;
 import io.lettuce.core.output.ArrayOutput;
 import io.lettuce.core.protocol.CommandArgs;
 import io.lettuce.core.protocol.CommandType;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Finds out which primary has which slots, by asking a sentinel or a Cluster node. Without a Cluster there is one
- * slot. Lettuce's own Sentinel and Cluster connections are not used: they depend on its reconnection, and hide which
- * node has failed.
+ * Finds out which primary has which slots, by asking a sentinel, a Cluster node, or each of some replicas. Lettuce's
+ * own connections for those are not used: they depend on its reconnection, and hide which server has failed.
+ *
+ * <p>Whether there is a Cluster is found out by trying. An endpoint that redirects is part of one, and a seed that will
+ * not name slots is a single endpoint, whatever they were configured as.
  */
 final class Topology {
 
     /** A primary's slots, both ends included. */
     record Range(int from, int to, Address primary) {}
 
-    private final RedisURI settings;
-    private final boolean clustered;
-    private final Connector connector;
+    record Layout(boolean clustered, List<Range> ranges) {
 
-    /** Who can be asked, and with which credentials. Empty for a single server. */
-    private final Map<Address, RedisURI> seeds = new LinkedHashMap<>();
+        static Layout of(Address only) {
+            return new Layout(false, List.of(new Range(0, SlotHash.SLOT_COUNT - 1, only)));
+        }
+    }
+
+    private final Seeds seeds;
+    private final Connector connector;
 
     private List<Address> informants;
     private int current;
     private boolean first = true;
     private @Nullable StatefulRedisConnection<byte[], byte[]> connection;
 
-    private Topology(RedisURI settings, List<RedisURI> seeds, boolean clustered, Connector connector) {
-        this.settings = settings;
-        this.clustered = clustered;
+    /** Set while there is one endpoint, and nobody to ask about it. */
+    private @Nullable Address endpoint;
+
+    private boolean slotsSeen;
+
+    Topology(Seeds seeds, Connector connector) {
+        this.seeds = seeds;
         this.connector = connector;
-        seeds.forEach(seed -> this.seeds.put(Address.of(seed), seed));
-        this.informants = List.copyOf(this.seeds.keySet());
-    }
-
-    static Topology of(List<RedisURI> servers, boolean clustered, Connector connector) {
-        RedisURI settings = servers.get(0);
-        return new Topology(settings, clustered ? servers : settings.getSentinels(), clustered, connector);
-    }
-
-    /** The credentials, TLS settings and database of every primary. */
-    RedisURI settings() {
-        return settings;
-    }
-
-    boolean fixed() {
-        return seeds.isEmpty();
+        this.informants = seeds.addresses();
+        this.endpoint = seeds.kind() == Seeds.Kind.ENDPOINT ? informants.get(0) : null;
     }
 
     /**
      * Asks the informants in turn. Blocks.
      *
+     * @param failing whether a server does not serve, so that a Cluster's seeds are worth asking again
      * @throws RuntimeException if none answers
      */
-    synchronized List<Range> read() {
-        if (fixed()) {
-            return List.of(new Range(0, 0, Address.of(settings)));
+    synchronized Layout read(boolean failing) {
+        if (endpoint != null && !(failing && seeds.kind() == Seeds.Kind.CLUSTER)) {
+            return Layout.of(endpoint);
         }
+        return askInTurn(false);
+    }
+
+    /** As {@link #read}, for an endpoint that has redirected. */
+    synchronized Layout readCluster() {
+        if (seeds.kind() != Seeds.Kind.ENDPOINT && seeds.kind() != Seeds.Kind.CLUSTER) {
+            throw new Failure.Known(Failure.Kind.REJECTED, "it is part of a Cluster. Name it by its URL alone");
+        }
+        return askInTurn(true);
+    }
+
+    /** An informant that is cut off from the others would go on naming a failed primary. */
+    synchronized void changeInformant() {
+        current = (current + 1) % informants.size();
+        disconnect();
+    }
+
+    private Layout askInTurn(boolean redirected) {
         RuntimeException failure = null;
         for (int tries = informants.size(); tries > 0; tries--) {
             try {
-                return ask(informants.get(current % informants.size()));
+                return ask(informants.get(current), redirected);
             } catch (RuntimeException e) {
                 failure = failure != null && Failure.of(failure).rejected() ? failure : e;
                 changeInformant();
@@ -87,35 +100,25 @@ final class Topology {
         throw requireNonNull(failure);
     }
 
-    /** An informant that is cut off from the others would go on naming a failed primary. */
-    synchronized void changeInformant() {
-        current = (current + 1) % Math.max(1, informants.size());
-        if (connection != null) {
-            connection.close();
-            connection = null;
-        }
-    }
-
-    @Override
-    public String toString() {
-        if (fixed()) {
-            return "Redis at " + Address.of(settings);
-        }
-        return (clustered ? "Redis Cluster" : "Redis Sentinel for '" + settings.getSentinelMasterId() + "'") + " at "
-                + seeds.keySet();
-    }
-
-    private List<Range> ask(Address informant) {
+    private Layout ask(Address informant, boolean redirected) {
         if (connection == null) {
-            connection =
-                    connector.connect(informant, clustered ? settings : requireNonNull(seeds.get(informant)), first);
+            connection = connector.connect(informant, seeds.settingsOf(informant), first);
         }
         RedisCommands<byte[], byte[]> commands = connection.sync();
-        return clustered ? slots(informant, commands.clusterSlots()) : primary(informant, commands);
+        return switch (seeds.kind()) {
+            case SENTINEL -> Layout.of(namedPrimary(informant, commands));
+            case REPLICATED -> {
+                if (!text(commands.role().get(0)).equals("master")) {
+                    throw new RedisException("none of them is a primary");
+                }
+                yield Layout.of(informant);
+            }
+            case ENDPOINT, CLUSTER -> clusterOrEndpoint(informant, commands, redirected);
+        };
     }
 
-    private List<Range> primary(Address sentinel, RedisCommands<byte[], byte[]> commands) {
-        String name = settings.getSentinelMasterId();
+    private Address namedPrimary(Address sentinel, RedisCommands<byte[], byte[]> commands) {
+        String name = seeds.settings().getSentinelMasterId();
         List<Object> reply = commands.dispatch(
                 CommandType.SENTINEL,
                 new ArrayOutput<>(ByteArrayCodec.INSTANCE),
@@ -125,7 +128,25 @@ final class Topology {
         if (reply.size() < 2) {
             throw new RedisCommandExecutionException("No such master: " + name);
         }
-        return List.of(new Range(0, 0, sentinel.peer(text(reply.get(0)), Integer.parseInt(text(reply.get(1))))));
+        return sentinel.peer(text(reply.get(0)), Integer.parseInt(text(reply.get(1))));
+    }
+
+    private Layout clusterOrEndpoint(Address informant, RedisCommands<byte[], byte[]> commands, boolean redirected) {
+        try {
+            Layout layout = new Layout(true, slots(informant, commands.clusterSlots()));
+            slotsSeen = true;
+            endpoint = null;
+            return layout;
+        } catch (RedisException e) {
+            boolean refused = slotsSeen ? Failure.of(e).unsupported() : !(e instanceof RedisCommandTimeoutException);
+            if (redirected || !refused) {
+                throw e;
+            }
+            disconnect();
+            slotsSeen = false;
+            endpoint = informant;
+            return Layout.of(informant);
+        }
     }
 
     /** Each entry is two slot numbers, the primary, and its replicas. */
@@ -144,10 +165,17 @@ final class Topology {
         if (ranges.isEmpty()) {
             throw new RedisException("the cluster has no slots yet");
         }
-        known.addAll(seeds.keySet());
+        known.addAll(seeds.addresses());
         informants = List.copyOf(known);
         current = 0;
         return ranges;
+    }
+
+    private void disconnect() {
+        if (connection != null) {
+            connection.close();
+            connection = null;
+        }
     }
 
     private static String text(@Nullable Object value) {

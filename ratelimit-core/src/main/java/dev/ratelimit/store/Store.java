@@ -21,6 +21,21 @@ public interface Store extends AutoCloseable {
         return StoreStatus.AVAILABLE;
     }
 
+    /** An estimate of the store's clock, in epoch milliseconds. Never blocks. */
+    default long millis() {
+        return System.currentTimeMillis();
+    }
+
+    /** How many decisions have been made without the store's server, as it was away or too slow. */
+    default long localDecisions() {
+        return 0;
+    }
+
+    /** How many callers' usage has been dropped from memory before it ended, for lack of room. */
+    default long forgotten() {
+        return 0;
+    }
+
     @Override
     default void close() {}
 }

@@ -1,20 +1,30 @@
 package dev.ratelimit.store;
 
+import java.util.List;
+
 /**
  * Whether a store is serving.
  *
  * @param state the worst state among the store's servers
  * @param detail which server fails and why; empty while all is well
+ * @param risks settings of the servers that could lose usage
  */
-public record StoreStatus(State state, String detail) {
+public record StoreStatus(State state, String detail, List<String> risks) {
 
     /** All is well. */
     public static final StoreStatus AVAILABLE = new StoreStatus(State.AVAILABLE, "");
+
+    /** A status with no known risk. */
+    public StoreStatus(State state, String detail) {
+        this(state, detail, List.of());
+    }
 
     /** From best to worst. */
     public enum State {
         /** Decisions come from the store. */
         AVAILABLE,
+        /** Decisions come from the store, where another application spends from limits of the same name. */
+        CLASH,
         /** A server is away, and is expected back. */
         OUTAGE,
         /** A server rejects the credentials, permissions or settings. That will not pass by itself. */

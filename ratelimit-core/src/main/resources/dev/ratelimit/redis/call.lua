@@ -7,12 +7,13 @@
 local pack, read, floor, ceil = struct.pack, struct.unpack, math.floor, math.ceil
 
 local BUCKET, FIXED_WINDOW, QUOTA, SLIDING_WINDOW = 1, 2, 3, 4
-local ENFORCE, SHADOW, REFUND, RESET = 1, 2, 4, 5 -- 3 only reads, and 6 writes back
-local OK, REPLACED, WRONG_PERIODS = 0, 1, 2
+local ENFORCE, SHADOW, REFUND, RESET = 1, 2, 4, 5 -- 3 only reads
+local OK, REPLACED, WRONG_PERIODS, TOO_LATE, NO_WITNESS = 0, 1, 2, 3, 4
 local GRACE = 1000 -- Values outlive their usage a little, so that no rounding of clocks ends one early.
+local GRID = 8000 -- And by up to this much more; see the end of decide.lua.
 
 local input = ARGV[1]
-local now, meterCount, cursor = read('<dH', input)
+local now, deadline, witnessed, meterCount, cursor = read('<ddBH', input)
 local keepLonger = 0
 if now == 0 then
   local time = redis.call('TIME')
@@ -20,4 +21,8 @@ if now == 0 then
 else
   keepLonger = 3600000 -- A test's clock may stand still while Redis's runs.
 end
+-- The sender has stopped waiting, and has decided by itself.
+if deadline > 0 and now > deadline then return pack('<dB', now, TOO_LATE) end
+-- The keys were all on one server, along with the last one, and a proxy has sent the call to another.
+if witnessed == 1 and not redis.call('MGET', table.remove(KEYS))[1] then return pack('<dB', now, NO_WITNESS) end
 local horizon = now + 11 * 366 * 86400000 -- No limit keeps usage for longer.

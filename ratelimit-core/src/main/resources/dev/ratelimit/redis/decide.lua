@@ -48,8 +48,6 @@ local function decide(at, admitted, shadowAdmitted)
     chargedAt, chargedUntil, mark, number, after = read('<ddid', input, after)
     if way == logs then
       state = logs.change(state, meter, action, amount, chargedAt)
-    elseif action > RESET then
-      writeBack(state, meter, amount, chargedUntil, mark, number)
     else
       changeCounter(state, meter, action, amount, chargedUntil)
     end

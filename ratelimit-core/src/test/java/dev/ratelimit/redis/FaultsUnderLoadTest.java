@@ -14,7 +14,6 @@ import dev.ratelimit.fixtures.RedisSentinels;
 import dev.ratelimit.store.Digest;
 import dev.ratelimit.store.StoreStatus;
 import io.lettuce.core.MigrateArgs;
-import io.lettuce.core.RedisException;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
@@ -95,18 +94,18 @@ class FaultsUnderLoadTest {
             long before = load.admittedByRedis();
             redis.primary.awaitCopyOn(redis.replica);
 
+            long unreplicated = 0;
             if (primaryDies) {
                 redis.primary.kill();
+                unreplicated = load.admittedByRedis() - before;
                 load.awaitLocalDecisions();
             } else {
                 redis.sentinel.call("SENTINEL", "FAILOVER", RedisSentinels.MASTER);
             }
-            // The promotion closes the replica's connections.
             await().atMost(Duration.ofSeconds(60))
-                    .ignoreException(RedisException.class)
-                    .until(() -> redis.replica.admin().clientList().split("cmd=eval", -1).length > Load.NODES);
-            // What the old primary took after this point may not have reached the new one.
-            long unreplicated = load.admittedByRedis() - before;
+                    .until(() -> redis.sentinel
+                            .call("SENTINEL", "GET-MASTER-ADDR-BY-NAME", RedisSentinels.MASTER)
+                            .contains(Integer.toString(redis.replica.port())));
             load.awaitRecovery();
             load.carryOn();
 
@@ -171,7 +170,6 @@ class FaultsUnderLoadTest {
     }
 
     private static int slot(int caller) {
-        return new Keys("rl", true)
-                .slot(Digest.of("account", Load.caller(caller).id()));
+        return Keys.slot(Digest.of("account", Load.caller(caller).id()));
     }
 }

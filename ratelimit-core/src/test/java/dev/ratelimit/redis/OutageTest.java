@@ -19,11 +19,8 @@ import dev.ratelimit.fixtures.FaultyProxy;
 import dev.ratelimit.fixtures.LogCapture;
 import dev.ratelimit.fixtures.Race;
 import dev.ratelimit.fixtures.RedisProcess;
-import dev.ratelimit.memory.MemoryStore;
-import dev.ratelimit.store.Digest;
 import dev.ratelimit.store.StoreException;
 import dev.ratelimit.store.StoreStatus;
-import io.lettuce.core.SslOptions;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -35,7 +32,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
-/** One node's behaviour before, during and after an outage. */
+/** One instance's behaviour before, during and after an outage. */
 class OutageTest {
 
     private static final Duration TIMEOUT = Duration.ofMillis(500);
@@ -232,28 +229,14 @@ class OutageTest {
 
     @Test
     void aWriteBackWhoseReplyIsLostIsAppliedOnce() {
-        Connector connector = new Connector(TIMEOUT, SslOptions.create());
-        StoreClock time = new StoreClock(clock, true);
-        try (connector;
-                Router router = new Router(
-                        Topology.of(List.of(proxy.uri()), false, connector),
-                        connector,
-                        new Script(new Keys("rl", false), time))) {
-            router.start();
-            Dispatcher dispatcher = new Dispatcher(router, connector);
-            PendingWriteBacks ledger = new PendingWriteBacks(dispatcher, time, 1 << 20);
-            LocalFallback fallback = new LocalFallback(new MemoryStore(clock, 1 << 20), ledger);
-            RateLimiter offline =
-                    new RateLimiter(operations -> CompletableFuture.completedFuture(fallback.apply(operations, false)));
-            offline.tryAcquire(monthly, ann, 7);
+        stopRedis();
+        limiter.tryAcquire(monthly, ann, 7);
+        proxy.cutBeforeReplyToWriteBack();
 
-            proxy.cutBeforeNextReply();
-            ledger.settleAll();
-            await().until(() -> limiter.usage(monthly, ann).usage("l").used().orElse(0) == 7);
-            offline.tryAcquire(monthly, ann, 2);
-            await().until(() -> dispatcher.reaches(new Digest(0, 0)));
-            ledger.close();
-        }
+        redis.launch();
+        await().until(() ->
+                log.lines().stream().filter(line -> line.endsWith("is back")).count() == 2);
+        limiter.tryAcquire(monthly, ann, 2);
 
         assertThat(used(monthly)).isEqualTo(9);
     }
@@ -289,6 +272,7 @@ class OutageTest {
                 .allMatch(Decision::admitted)
                 .extracting(it -> it.usage("l0").known())
                 .contains(true, false);
+        await().until(() -> !log.lines().isEmpty());
         assertThat(log.lines()).singleElement().asString().contains("too slowly");
     }
 
@@ -375,19 +359,7 @@ class OutageTest {
 
         assertThat(used(monthly)).isEqualTo(2);
         assertThat(used(limiter, monthly, Caller.of("k", "4999"))).isZero();
-        assertThat(log.lines())
-                .filteredOn(line -> line.contains("ledger is full"))
-                .hasSize(1);
-    }
-
-    @Test
-    void stoppingDuringAnOutageSaysWhatIsLost() {
-        stopRedis();
-        limiter.tryAcquire(monthly, ann);
-
-        store.close();
-
-        assertThat(log.lines()).anyMatch(line -> line.contains("usage of 1 quotas is not written back"));
+        await().until(() -> log.lines().stream().anyMatch(line -> line.contains("room for it is full")));
     }
 
     private RedisStore connect() {

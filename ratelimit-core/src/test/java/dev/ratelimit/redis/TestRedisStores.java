@@ -1,5 +1,6 @@
 package dev.ratelimit.redis;
 
+import java.nio.file.Path;
 import java.time.Duration;
 import java.time.InstantSource;
 import java.util.UUID;
@@ -11,20 +12,26 @@ public final class TestRedisStores {
 
     /** Keys of its own, and patience with a busy build machine. */
     public static RedisStore.Builder isolated(RedisStore.Builder builder) {
-        return builder.keyPrefix(UUID.randomUUID().toString()).timeout(Duration.ofSeconds(10));
+        return savingApart(builder).keyPrefix(UUID.randomUUID().toString()).timeout(Duration.ofSeconds(10));
     }
 
     /** The script takes its time from the clock. */
     public static RedisStore.Builder onClock(RedisStore.Builder builder, InstantSource clock) {
         builder.clock = clock;
         builder.sendsTime = true;
-        return builder;
+        return savingApart(builder);
     }
 
-    /** This node's clock is off, and Redis keeps its own. */
+    /** This instance's clock is off, and Redis keeps its own. */
     public static RedisStore.Builder skewed(RedisStore.Builder builder, Duration skew) {
         builder.clock = InstantSource.offset(InstantSource.system(), skew);
         return builder;
+    }
+
+    /** What a store saves when it closes reaches no other. */
+    public static RedisStore.Builder savingApart(RedisStore.Builder builder) {
+        return builder.saveFolder(
+                Path.of("target", "saved-usage", UUID.randomUUID().toString()));
     }
 
     public static RedisStore.Builder forgetful(RedisStore.Builder builder) {
