@@ -5,6 +5,7 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.lettuce.core.ClientOptions;
+import io.lettuce.core.MaintNotificationsConfig;
 import io.lettuce.core.RedisClient;
 import io.lettuce.core.RedisCommandExecutionException;
 import io.lettuce.core.RedisCommandInterruptedException;
@@ -62,7 +63,7 @@ final class Connector implements AutoCloseable {
     static final int TICKS_PER_TIMEOUT = 10;
 
     /** A cold JVM needs time for its first handshake. */
-    private static final Duration FIRST_CONNECT_TIMEOUT = Duration.ofSeconds(5);
+    private static final Duration PATIENT_CONNECT_TIMEOUT = Duration.ofSeconds(5);
 
     private static final Duration LEAST_CONNECT_TIMEOUT = Duration.ofSeconds(1);
     private static final Duration LEAST_CREDENTIALS_TIMEOUT = Duration.ofSeconds(10);
@@ -94,7 +95,7 @@ final class Connector implements AutoCloseable {
         SocketAddressResolver resolver = settings.resolver();
         resources = (resolver == null ? builder : builder.socketAddressResolver(resolver)).build();
         client = RedisClient.create(resources);
-        client.setOptions(ClientOptions.builder()
+        client.setOptions(withoutNotifications(ClientOptions.builder())
                 .autoReconnect(false)
                 .protocolVersion(ProtocolVersion.RESP2)
                 .timeoutOptions(TimeoutOptions.builder().timeoutCommands(false).build())
@@ -113,29 +114,32 @@ final class Connector implements AutoCloseable {
 
     /**
      * Runs a command on a connection that has just answered another. If the connection closes instead, as a proxy's
-     * does for what it does not know, that is a rejection.
+     * does for what it does not know, that is a rejection too.
      */
     static void require(String command, String advice, Runnable run) {
         try {
             run.run();
-        } catch (RedisCommandExecutionException | RedisCommandTimeoutException | RedisCommandInterruptedException e) {
+        } catch (RedisCommandTimeoutException | RedisCommandInterruptedException e) {
             throw e;
         } catch (RedisException e) {
-            throw new Failure.Known(Failure.Kind.REJECTED, "it closes the connection on " + command + ". " + advice);
+            if (e instanceof RedisCommandExecutionException && !Failure.of(e).unsupported()) {
+                throw e;
+            }
+            throw new Failure.Known(Failure.Kind.REJECTED, "it does not take " + command + ". " + advice);
         }
     }
 
     /** Connects to an address with a URI's credentials, TLS settings, database and client name. Blocks. */
-    StatefulRedisConnection<byte[], byte[]> connect(Address address, RedisURI settings, boolean first) {
+    StatefulRedisConnection<byte[], byte[]> connect(Address address, RedisURI settings, boolean patient) {
         RedisURI uri = uri(address, settings);
-        uri.setTimeout(first ? longest(connectTimeout, FIRST_CONNECT_TIMEOUT) : connectTimeout);
+        uri.setTimeout(patient ? longest(connectTimeout, PATIENT_CONNECT_TIMEOUT) : connectTimeout);
         StatefulRedisConnection<byte[], byte[]> connection = client.connect(ByteArrayCodec.INSTANCE, uri);
         try {
             connection.setTimeout(connectTimeout);
             if (settings.getDatabase() != 0) {
                 require(
                         "SELECT",
-                        "A proxy has only database 0",
+                        "A Cluster or a proxy has only database 0",
                         () -> connection.sync().select(settings.getDatabase()));
             }
             if (name(connection, settings.getClientName())) {
@@ -146,7 +150,7 @@ final class Connector implements AutoCloseable {
             throw e;
         }
         connection.close();
-        return connect(address, settings, first);
+        return connect(address, settings, patient);
     }
 
     /** Connects in order to subscribe. Blocks only for the credentials. */
@@ -266,6 +270,15 @@ final class Connector implements AutoCloseable {
                     nanosOf(1),
                     nanosOf(1),
                     NANOSECONDS);
+        }
+    }
+
+    /** Lettuce 7 would ask for them in its handshake. */
+    private static ClientOptions.Builder withoutNotifications(ClientOptions.Builder options) {
+        try {
+            return options.maintNotificationsConfig(MaintNotificationsConfig.disabled());
+        } catch (NoClassDefFoundError lettuce6) {
+            return options;
         }
     }
 

@@ -61,7 +61,6 @@ record Failure(Kind kind, String reason) {
                             + " +cluster|slots +asking"),
             new Rejection("DENIED", "Set a password on the server, or turn off its protected mode"),
             new Rejection("DB index", "Choose a database that the server has"),
-            new Rejection("(?i)\\bselect\\b", "A Cluster or a proxy has only database 0"),
             new Rejection("No such master", "Check the name of the Sentinel master"),
             new Rejection(
                     UNSUPPORTED + "|syntax error|user_script|compiling script|from (Lua )?script", NEEDS_SCRIPTS));
@@ -124,7 +123,8 @@ record Failure(Kind kind, String reason) {
     /** Redis quotes the arguments of a command that it does not know, and those may be a password. */
     private static String text(Throwable error) {
         String message = requireNonNullElse(error.getMessage(), error.getClass().getSimpleName());
-        return message.replaceAll("(?s), with args beginning with.*| script: \\w+, on @user_script.*|\\.$", "")
+        return message.replaceAll("(?s), with args beginning with.*| script: \\w+, on @user_script.*", "")
+                .replaceAll("\\.$", "")
                 .replaceAll("\\p{C}", "?");
     }
 }

@@ -1,5 +1,6 @@
 package dev.ratelimit.redis;
 
+import dev.ratelimit.Algorithm;
 import dev.ratelimit.memory.MemoryStore;
 import dev.ratelimit.outage.OutageGuard;
 import dev.ratelimit.outage.SavedUsage;
@@ -24,6 +25,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import java.util.function.ToLongFunction;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -65,7 +67,7 @@ public final class RedisStore implements Store {
                 new SavedUsage(builder.saveFolders, Digest.of(seeds.identity(), builder.keyPrefix)));
         owners = new PolicyOwners(script.keys());
         refusals = builder.remembersRefusals ? new Refusals() : null;
-        session = open();
+        session = uninterrupted(this::open);
     }
 
     /**
@@ -114,7 +116,7 @@ public final class RedisStore implements Store {
                 ? guard.apply(operations, redis, deadline)
                 : new CrossSlotDecision(operations, place, part -> guard.apply(part, redis, deadline)).apply();
         return applied.thenApply(readings -> {
-            countIfLocal(operations, readings);
+            observe(operations, readings);
             if (refusals != null) {
                 refusals.learn(operations, readings, atomic, askedAt, clock);
             }
@@ -143,7 +145,10 @@ public final class RedisStore implements Store {
         return localDecisions.sum();
     }
 
-    /** Has the store say, once in the log and always in its status, if Redis may not keep usage for long. */
+    /**
+     * If Redis may not keep quotas for long, the store says so in its status, and once in the log. It does that from
+     * the first use of a quota, or from this call.
+     */
     public void expectQuotas() {
         holdsQuotas = true;
         report(session);
@@ -168,7 +173,7 @@ public final class RedisStore implements Store {
      */
     public synchronized void reopen() {
         if (!isOpen()) {
-            session = open();
+            session = uninterrupted(this::open);
         }
     }
 
@@ -183,18 +188,14 @@ public final class RedisStore implements Store {
      */
     @Override
     public synchronized void close() {
-        boolean interrupted = Thread.interrupted();
-        try {
+        uninterrupted(() -> {
             Session last = session;
             if (isOpen()) {
                 last.close(() -> guard.writeBack(last.dispatcher));
             }
             guard.save().ifPresent(stopLog);
-        } finally {
-            if (interrupted) {
-                Thread.currentThread().interrupt();
-            }
-        }
+            return last;
+        });
     }
 
     /** Describes the servers, with no credentials. */
@@ -222,13 +223,30 @@ public final class RedisStore implements Store {
         return fresh;
     }
 
-    private void countIfLocal(List<Operation> operations, List<Reading> readings) {
-        for (int i = 0; i < readings.size(); i++) {
-            if (readings.get(i).source() != Reading.Source.STORE
-                    && operations.get(i).action().charges()) {
-                localDecisions.increment();
-                return;
+    /** Lettuce and Netty leave work half done on an interrupted thread, and may swallow the interrupt. */
+    private static <T> T uninterrupted(Supplier<T> work) {
+        boolean interrupted = Thread.interrupted();
+        try {
+            return work.get();
+        } finally {
+            if (interrupted) {
+                Thread.currentThread().interrupt();
             }
+        }
+    }
+
+    private void observe(List<Operation> operations, List<Reading> readings) {
+        boolean local = false;
+        for (int i = 0; i < readings.size(); i++) {
+            Operation operation = operations.get(i);
+            local |= readings.get(i).source() != Reading.Source.STORE
+                    && operation.action().charges();
+            if (!holdsQuotas && operation.meter().algorithm() == Algorithm.QUOTA) {
+                holdsQuotas = true;
+            }
+        }
+        if (local) {
+            localDecisions.increment();
         }
     }
 

@@ -144,6 +144,9 @@ final class Router {
 
     /** While primaries are known, it does not matter to requests that no informant answers. */
     StoreStatus status() {
+        if (closed) {
+            return new StoreStatus(StoreStatus.State.OUTAGE, "the store has been stopped");
+        }
         return servers.values().stream()
                 .map(Server::status)
                 .max(Comparator.comparing(StoreStatus::state))

@@ -40,6 +40,9 @@ final class Server {
     /** An endpoint that seems to change this often in a row cannot be trusted to keep its keys together. */
     private static final int MAX_QUICK_CHANGES = 5;
 
+    /** A handshake that was in time at start-up must get that time again, though not on every attempt. */
+    private static final int ATTEMPTS_PER_PATIENT_ONE = 4;
+
     private static final Digest PROBE_NAME = Digest.of("probe");
     private static final Meter PROBE = new Meter(
             Algorithm.FIXED_WINDOW, PROBE_NAME, PROBE_NAME, 1L << 40, 0, 1, null, false, OnOutage.UNAVAILABLE);
@@ -67,6 +70,7 @@ final class Server {
     private Duration calm = Duration.ZERO;
     private boolean slow;
     private int quickChanges;
+    private int attempts;
 
     /** An expected server is one that was only just named. Requests wait a moment for it. */
     Server(Address address, boolean clustered, boolean expected, Router router, Connector connector, Script script) {
@@ -159,7 +163,7 @@ final class Server {
         StatefulRedisConnection<byte[], byte[]> redis = null;
         BatchingConnection fresh = null;
         try {
-            redis = connector.connect(address, router.settings(), !firstAttempt.isDone());
+            redis = connector.connect(address, router.settings(), attempts++ % ATTEMPTS_PER_PATIENT_ONE == 0);
             Probe probe = new Probe(redis, script.keys());
             Digest caller = router.callerOf(this);
             if (slow) {
@@ -194,6 +198,7 @@ final class Server {
             abandon(previous);
         }
         slow = false;
+        attempts = 1;
         connection = fresh;
         rechecking = false;
         expectedUntil = System.nanoTime();

@@ -19,6 +19,11 @@ public record StoreStatus(State state, String detail, List<String> risks) {
         this(state, detail, List.of());
     }
 
+    /** Tells whether decisions come from the store. */
+    public boolean serving() {
+        return state == State.AVAILABLE || state == State.CLASH;
+    }
+
     /** From best to worst. */
     public enum State {
         /** Decisions come from the store. */

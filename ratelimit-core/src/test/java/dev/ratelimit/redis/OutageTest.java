@@ -2,6 +2,7 @@ package dev.ratelimit.redis;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.tuple;
 import static org.awaitility.Awaitility.await;
 
 import dev.ratelimit.Algorithm;
@@ -19,8 +20,13 @@ import dev.ratelimit.fixtures.FaultyProxy;
 import dev.ratelimit.fixtures.LogCapture;
 import dev.ratelimit.fixtures.Race;
 import dev.ratelimit.fixtures.RedisProcess;
+import dev.ratelimit.outage.OutageGuard;
+import dev.ratelimit.outage.SavedUsage;
+import dev.ratelimit.store.Digest;
 import dev.ratelimit.store.StoreException;
 import dev.ratelimit.store.StoreStatus;
+import io.lettuce.core.SslOptions;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -29,8 +35,10 @@ import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** One instance's behaviour before, during and after an outage. */
 class OutageTest {
@@ -239,6 +247,92 @@ class OutageTest {
         limiter.tryAcquire(monthly, ann, 2);
 
         assertThat(used(monthly)).isEqualTo(9);
+    }
+
+    @Test
+    void aThousandInstancesWriteBackToOneQuota(@TempDir Path folder) {
+        Policy policy = Policy.of("p", Limit.of("l", "1000k/month"));
+        limiter.tryAcquire(policy, ann, 900_000);
+        StoreClock time = new StoreClock(clock, true);
+        Seeds seeds = Seeds.of(redis.uri());
+        Connector.Settings settings =
+                new Connector.Settings(Duration.ofSeconds(10), TIMEOUT, SslOptions.create(), null);
+        Session away = new Session(seeds, new Connector(settings), new Script(new Keys("rl"), time));
+        Session back = new Session(seeds, new Connector(settings), new Script(new Keys("rl"), time));
+        back.router.start();
+
+        for (int i = 0; i < 1200; i++) {
+            OutageGuard instance = new OutageGuard(time, 1 << 20, new SavedUsage(List.of(folder), new Digest(0, 0)));
+            new RateLimiter(operations -> instance.apply(operations, away.dispatcher, 0)).tryAcquire(policy, ann);
+            instance.writeBack(back.dispatcher);
+        }
+        List.of(away, back).forEach(session -> session.close(() -> {}));
+
+        assertThat(used(policy)).isEqualTo(901_200);
+        assertThat(redis.admin().keys("*").stream()
+                        .mapToLong(redis.admin()::strlen)
+                        .sum())
+                .isLessThan(2_500);
+    }
+
+    @Test
+    void windowsAndBucketsAreWrittenBackAsFarAsTheyStillCount() {
+        Policy policy = Policy.of(
+                "p",
+                Limit.of("sliding", "60/min"),
+                Limit.builder("fixed", "60/min")
+                        .algorithm(Algorithm.FIXED_WINDOW)
+                        .build(),
+                Limit.builder("bucket", "6/min").burst(60).build());
+        stopRedis();
+        for (int cost : new int[] {20, 10, 5}) {
+            limiter.tryAcquire(policy, ann, cost);
+            clock.advance(35_000);
+        }
+        clock.advance(-25_000);
+
+        startRedis();
+
+        // The charges are 80, 45 and 10 seconds old.
+        assertThat(limiter.usage(policy, ann).usages())
+                .extracting(
+                        usage -> usage.used().orElseThrow(),
+                        usage -> usage.resetAfter().orElseThrow().toSeconds())
+                .containsExactly(tuple(15L, 15L), tuple(5L, 50L), tuple(27L, 270L));
+    }
+
+    @Test
+    void aWindowsUsageGoesBeforeWhatOtherInstancesChargedSince() {
+        Policy policy = Policy.of("p", Limit.of("l", "60/min"));
+        store.close();
+        limiter.tryAcquire(policy, ann, 20);
+        clock.advance(40_000);
+        try (RedisStore other = connect()) {
+            new RateLimiter(other).tryAcquire(policy, ann, 3);
+        }
+
+        store.reopen();
+
+        assertThat(used(policy)).isEqualTo(23);
+        clock.advance(20_000);
+        assertThat(used(policy)).isEqualTo(3);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"PT-1H", "P40D"})
+    void aStepOfTheClockAndBackLosesNoLaterUsage(Duration step) {
+        clock.set("2027-02-01T00:30:00Z");
+        stopRedis();
+        clock.advance(step.toMillis());
+        limiter.tryAcquire(monthly, ann, 3);
+        clock.advance(-step.toMillis());
+        limiter.tryAcquire(monthly, ann, 4);
+
+        startRedis();
+
+        assertThat(used(monthly)).isBetween(4L, 7L);
+        assertThat(limiter.usage(monthly, ann).usage("l").resetAfter().orElseThrow())
+                .isLessThanOrEqualTo(Duration.ofDays(31));
     }
 
     @Test
