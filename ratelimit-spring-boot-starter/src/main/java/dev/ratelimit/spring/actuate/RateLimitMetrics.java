@@ -5,16 +5,21 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.ratelimit.Decision;
 import dev.ratelimit.Usage;
+import dev.ratelimit.store.Operation;
+import dev.ratelimit.store.Reading;
 import dev.ratelimit.store.Store;
 import dev.ratelimit.store.StoreStatus;
 import io.micrometer.core.instrument.Counter;
+import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Timer;
 import io.micrometer.core.instrument.binder.MeterBinder;
 import java.util.EnumMap;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
@@ -41,8 +46,14 @@ public final class RateLimitMetrics implements Instrumentation, MeterBinder {
 
     @Override
     public void bindTo(MeterRegistry registry) {
-        Gauge.builder("ratelimit.store.outage", store, it -> it.status().state() == StoreStatus.State.AVAILABLE ? 0 : 1)
+        Gauge.builder("ratelimit.store.outage", store, it -> it.status().serving() ? 0 : 1)
                 .description("1 while a server of the store is away or rejects the limiter")
+                .register(registry);
+        FunctionCounter.builder("ratelimit.store.local.decisions", store, Store::localDecisions)
+                .description("Decisions that were made without Redis, as it was away or too slow")
+                .register(registry);
+        FunctionCounter.builder("ratelimit.memory.forgotten", store, Store::forgotten)
+                .description("Callers' usages that were dropped from memory for lack of room")
                 .register(registry);
         Timer latency = Timer.builder("ratelimit.store.latency")
                 .description("The time that the store takes to answer")
@@ -52,15 +63,28 @@ public final class RateLimitMetrics implements Instrumentation, MeterBinder {
 
     @Override
     public Store timed(Store untimed) {
-        return operations -> {
-            Bound meters = bound;
-            if (meters == null) {
-                return untimed.apply(operations);
+        return new Store() {
+            @Override
+            public CompletableFuture<List<Reading>> apply(List<Operation> operations) {
+                Bound meters = bound;
+                if (meters == null) {
+                    return untimed.apply(operations);
+                }
+                long start = System.nanoTime();
+                return untimed.apply(operations)
+                        .whenComplete(
+                                (readings, failure) -> meters.latency().record(System.nanoTime() - start, NANOSECONDS));
             }
-            long start = System.nanoTime();
-            return untimed.apply(operations)
-                    .whenComplete(
-                            (readings, failure) -> meters.latency().record(System.nanoTime() - start, NANOSECONDS));
+
+            @Override
+            public long millis() {
+                return untimed.millis();
+            }
+
+            @Override
+            public StoreStatus status() {
+                return untimed.status();
+            }
         };
     }
 

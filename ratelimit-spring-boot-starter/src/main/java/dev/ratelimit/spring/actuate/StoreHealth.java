@@ -4,6 +4,7 @@ import dev.ratelimit.store.Store;
 import dev.ratelimit.store.StoreStatus;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Proxy;
+import java.util.LinkedHashMap;
 import java.util.Locale;
 import java.util.Map;
 import java.util.function.Supplier;
@@ -11,7 +12,7 @@ import org.springframework.beans.factory.FactoryBean;
 import org.springframework.util.ClassUtils;
 
 /**
- * A health indicator that is {@code DEGRADED} while Redis is away. Boot leaves a status that it does not know out of
+ * A health indicator that is {@code DEGRADED} while Redis is away, or shared by mistake. Boot leaves a status that it does not know out of
  * the overall one, so the instance stays in its load balancer. Boot 3 and 4 have the same health types in different
  * packages of one artifact, which no build can compile against together; hence the reflection.
  */
@@ -54,9 +55,14 @@ public final class StoreHealth implements FactoryBean<Object> {
     private Object health(Class<?> health) throws ReflectiveOperationException {
         StoreStatus status = store.get().status();
         boolean up = status.state() == StoreStatus.State.AVAILABLE;
-        Map<String, String> details = up
-                ? Map.of()
-                : Map.of("state", status.state().name().toLowerCase(Locale.ROOT), "detail", status.detail());
+        Map<String, Object> details = new LinkedHashMap<>();
+        if (!up) {
+            details.put("state", status.state().name().toLowerCase(Locale.ROOT));
+            details.put("detail", status.detail());
+        }
+        if (!status.risks().isEmpty()) {
+            details.put("risks", status.risks());
+        }
         Object builder = health.getMethod("status", String.class).invoke(null, up ? "UP" : "DEGRADED");
         builder.getClass().getMethod("withDetails", Map.class).invoke(builder, details);
         return builder.getClass().getMethod("build").invoke(builder);

@@ -17,7 +17,7 @@ final class MonitoringConfiguration {
     @ConditionalOnClass(name = "io.micrometer.core.instrument.MeterRegistry")
     static final class WithMicrometer {
 
-        @Bean
+        @Bean("dev.ratelimit.metrics")
         RateLimitMetrics rateLimitMetrics(Store store) {
             return new RateLimitMetrics(store);
         }

@@ -1,22 +1,19 @@
 package dev.ratelimit.spring.autoconfigure;
 
-import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
-
 import dev.ratelimit.redis.RedisStore;
 import dev.ratelimit.spring.config.ConfigLocation;
 import dev.ratelimit.spring.config.RateLimitProperties;
 import dev.ratelimit.spring.config.RedisProperties;
-import dev.ratelimit.store.Store;
 import io.lettuce.core.RedisURI;
 import io.lettuce.core.SslOptions;
-import java.util.List;
+import io.lettuce.core.SslVerifyMode;
+import java.nio.file.Path;
 import java.util.Optional;
-import java.util.stream.Stream;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.boot.context.properties.bind.Binder;
-import org.springframework.boot.context.properties.bind.DefaultValue;
+import org.springframework.boot.ssl.NoSuchSslBundleException;
 import org.springframework.boot.ssl.SslBundle;
 import org.springframework.boot.ssl.SslBundles;
 import org.springframework.core.env.Environment;
@@ -24,117 +21,103 @@ import org.springframework.util.ClassUtils;
 import org.springframework.util.StringUtils;
 
 /**
- * Finds the Redis to use: {@code ratelimit.redis.url}, or else the application's Lettuce connection factory, or else
- * {@code spring.data.redis.*}. Only the addresses and credentials are taken; the connections are the store's own.
+ * Finds the Redis to use: {@code ratelimit.redis.url}, or else the application's connection factory, its connection
+ * details, or {@code spring.data.redis.*}. Only the settings are taken; the connections are the store's own.
  */
 final class RedisSettings {
 
-    private static final String SPRING = "spring.data.redis";
-
-    /** The part of Boot's properties that says where Redis is. Boot's own class moved, and needs Spring Data. */
-    record Connection(
-            @Nullable String url,
-            @Nullable String host,
-            @Nullable Integer port,
-            int database,
-            @Nullable String username,
-            @Nullable String password,
-            @Nullable String clientName,
-            @DefaultValue Ssl ssl,
-            @DefaultValue Nodes sentinel,
-            @DefaultValue Nodes cluster) {}
-
-    record Ssl(@Nullable Boolean enabled, @Nullable String bundle) {}
-
-    record Nodes(
-            @DefaultValue List<String> nodes,
-            @Nullable String master,
-            @Nullable String username,
-            @Nullable String password) {}
+    private static final boolean HAS_SPRING_DATA = ClassUtils.isPresent(
+            "org.springframework.data.redis.connection.RedisConnectionFactory", RedisSettings.class.getClassLoader());
 
     private final RateLimitProperties properties;
+    private final RedisProperties own;
+    private final SpringRedisProperties spring;
     private final ListableBeanFactory beans;
-    private final Connection spring;
-    private final boolean hasSpringData;
 
     RedisSettings(RateLimitProperties properties, Environment environment, ListableBeanFactory beans) {
         this.properties = properties;
+        this.own = properties.redis();
+        this.spring = Binder.get(environment).bindOrCreate(SpringRedisProperties.PREFIX, SpringRedisProperties.class);
         this.beans = beans;
-        this.spring = Binder.get(environment).bindOrCreate(SPRING, Connection.class);
-        this.hasSpringData = ClassUtils.isPresent(
-                "org.springframework.data.redis.connection.RedisConnectionFactory",
-                RedisSettings.class.getClassLoader());
+    }
+
+    /** The URL stays out of the message, as it may hold a password. */
+    static RedisURI parse(String setting, String url) {
+        try {
+            return RedisURI.create(url.strip());
+        } catch (RuntimeException e) {
+            throw new ConfigLocation(setting)
+                    .mistake("this is not a Redis URL. Write one such as redis://user:password@host:6379/0, with"
+                            + " rediss:// for TLS, and percent-encode the password");
+        }
     }
 
     boolean exist() {
-        return Stream.of(
-                                properties.redis().url(),
-                                spring.url(),
-                                spring.host(),
-                                spring.sentinel().master())
-                        .anyMatch(StringUtils::hasText)
-                || spring.port() != null
-                || !spring.cluster().nodes().isEmpty()
-                || (hasSpringData && ConnectionFactories.exist(beans));
+        return StringUtils.hasText(own.url())
+                || spring.exist()
+                || (HAS_SPRING_DATA && ConnectionFactories.exist(beans))
+                || ConnectionDetailsBean.of(beans).isPresent();
     }
 
-    Store connect() {
-        RedisProperties redis = properties.redis();
-        RedisStore.Builder builder = builder().maxMemory(properties.maxMemoryBytes());
-        ConfigLocation.of("redis.key-prefix").read(() -> builder.keyPrefix(redis.keyPrefix()));
-        ConfigLocation.of("redis.timeout").read(() -> builder.timeout(redis.timeout()));
+    RedisStore connect(Consumer<String> stopLog) {
+        RedisStore.Builder builder = StringUtils.hasText(own.url())
+                ? withOwnSettings(RedisServers.single(parse("ratelimit.redis.url", own.url())))
+                : new ConfigLocation(SpringRedisProperties.PREFIX).read(this::ofApplication);
+        ownBundle().map(RedisSettings::tls).ifPresent(builder::sslOptions);
+        Optional.ofNullable(own.connectTimeout()).ifPresent(builder::connectTimeout);
+        ConfigLocation.of("redis.save-folder")
+                .read(() -> Optional.ofNullable(own.saveFolder())
+                        .filter(StringUtils::hasText)
+                        .map(folder -> builder.saveFolder(Path.of(folder))));
+        ConfigLocation.of("redis.key-prefix")
+                .read(() -> Optional.ofNullable(own.keyPrefix()).map(builder::keyPrefix));
+        ConfigLocation.of("redis.timeout").read(() -> builder.timeout(own.timeout()));
+        builder.maxMemory(properties.maxMemoryBytes()).stopLog(stopLog);
         return ConfigLocation.of("max-memory").read(builder::connect);
     }
 
-    private RedisStore.Builder builder() {
-        String url = properties.redis().url();
-        if (StringUtils.hasText(url)) {
-            return RedisStore.builder(parse(ConfigLocation.of("redis.url"), url));
+    private RedisStore.Builder ofApplication() {
+        ConnectionFactories factory = HAS_SPRING_DATA ? new ConnectionFactories(beans) : null;
+        Optional<ConnectionDetailsBean> details = ConnectionDetailsBean.of(beans);
+        RedisServers servers = (factory == null ? Optional.<RedisServers>empty() : factory.servers())
+                .or(() -> details.map(ConnectionDetailsBean::servers))
+                .orElseGet(spring::servers);
+        if (!spring.ssl().verifyHostname()) {
+            servers.all(uri -> uri.setVerifyPeer(uri.isVerifyPeer() ? SslVerifyMode.CA : SslVerifyMode.NONE));
         }
-        RedisStore.Builder ofFactory = hasSpringData ? ConnectionFactories.builder(beans) : null;
-        return ofFactory != null ? ofFactory : new ConfigLocation(SPRING).read(this::ofSpringProperties);
+        RedisStore.Builder builder = withOwnSettings(servers);
+        Optional.ofNullable(spring.connectTimeout()).ifPresent(builder::connectTimeout);
+        if (factory == null || !factory.configure(builder)) {
+            details.flatMap(ConnectionDetailsBean::sslBundle)
+                    .or(() -> bundle(SpringRedisProperties.PREFIX, spring.ssl().bundle()))
+                    .map(RedisSettings::tls)
+                    .ifPresent(builder::sslOptions);
+        }
+        return builder;
     }
 
-    private RedisStore.Builder ofSpringProperties() {
-        RedisURI server = StringUtils.hasText(spring.url())
-                ? parse(new ConfigLocation(SPRING + ".url"), spring.url())
-                : authenticated(
-                                RedisURI.Builder.redis(
-                                        requireNonNullElse(spring.host(), "localhost"),
-                                        requireNonNullElse(spring.port(), 6379)),
-                                spring.username(),
-                                spring.password())
-                        .withDatabase(spring.database())
-                        .build();
-        String bundle = spring.ssl().bundle();
-        boolean bundled = StringUtils.hasText(bundle);
-        server.setSsl(server.isSsl() || requireNonNullElse(spring.ssl().enabled(), bundled));
-        server.setClientName(spring.clientName());
-
-        RedisStore.Builder builder;
-        Nodes sentinel = spring.sentinel();
-        if (StringUtils.hasText(sentinel.master())) {
-            if (sentinel.nodes().isEmpty()) {
-                throw new IllegalArgumentException("sentinel.master is set, so list the sentinels in sentinel.nodes");
-            }
-            server.setSentinelMasterId(sentinel.master());
-            sentinel.nodes()
-                    .forEach(node -> server.getSentinels()
-                            .add(authenticated(at(node), sentinel.username(), sentinel.password())
-                                    .withSsl(server)
-                                    .build()));
-            builder = RedisStore.builder(server);
-        } else if (!spring.cluster().nodes().isEmpty()) {
-            builder = RedisStore.clusterBuilder(spring.cluster().nodes().stream()
-                    .map(node ->
-                            at(node).withAuthentication(server).withSsl(server).build())
-                    .toList());
-        } else {
-            builder = RedisStore.builder(server);
+    private RedisStore.Builder withOwnSettings(RedisServers servers) {
+        if (ownBundle().isPresent()) {
+            servers.all(uri -> uri.setSsl(true));
         }
-        return bundled
-                ? builder.sslOptions(tls(beans.getBean(SslBundles.class).getBundle(requireNonNull(bundle))))
-                : builder;
+        RedisProperties.Sentinel sentinel = own.sentinel();
+        return servers.sentinelsAuthenticated(RedisServers.credentials(sentinel.username(), sentinel.password()))
+                .builder();
+    }
+
+    private Optional<SslBundle> ownBundle() {
+        return bundle("ratelimit.redis", own.ssl().bundle());
+    }
+
+    private Optional<SslBundle> bundle(String prefix, @Nullable String name) {
+        try {
+            return Optional.ofNullable(name)
+                    .filter(StringUtils::hasText)
+                    .map(it -> beans.getBean(SslBundles.class).getBundle(it));
+        } catch (NoSuchSslBundleException e) {
+            throw new ConfigLocation(prefix + ".ssl.bundle")
+                    .mistake("no SSL bundle is named '" + name + "'. Declare it under spring.ssl.bundle");
+        }
     }
 
     private static SslOptions tls(SslBundle bundle) {
@@ -144,36 +127,5 @@ final class RedisSettings {
         Optional.ofNullable(bundle.getOptions().getCiphers()).ifPresent(options::cipherSuites);
         Optional.ofNullable(bundle.getOptions().getEnabledProtocols()).ifPresent(options::protocols);
         return options.build();
-    }
-
-    private static RedisURI.Builder at(String node) {
-        int colon = node.lastIndexOf(':');
-        if (colon < 1 || !node.substring(colon + 1).strip().matches("\\d{1,5}")) {
-            throw new IllegalArgumentException("'" + node + "' is not a node. Write host:port");
-        }
-        return RedisURI.Builder.redis(
-                node.substring(0, colon).strip().replaceAll("[\\[\\]]", ""),
-                Integer.parseInt(node.substring(colon + 1).strip()));
-    }
-
-    private static RedisURI.Builder authenticated(
-            RedisURI.Builder uri, @Nullable String username, @Nullable String password) {
-        if (!StringUtils.hasLength(password)) {
-            return uri;
-        }
-        return StringUtils.hasText(username)
-                ? uri.withAuthentication(username, password)
-                : uri.withPassword(password.toCharArray());
-    }
-
-    /** The URL stays out of the message, as it may hold a password. */
-    private static RedisURI parse(ConfigLocation place, String url) {
-        try {
-            return RedisURI.create(url.strip());
-        } catch (RuntimeException e) {
-            throw place.mistake(
-                    "this is not a Redis URL. Write one such as redis://user:password@host:6379/0, with rediss:// for"
-                            + " TLS, and percent-encode the password");
-        }
     }
 }

@@ -1,0 +1,53 @@
+package dev.ratelimit.spring.autoconfigure;
+
+import dev.ratelimit.Algorithm;
+import dev.ratelimit.redis.RedisStore;
+import dev.ratelimit.spring.config.ConfigLocation;
+import dev.ratelimit.spring.config.PolicyRegistry;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.springframework.boot.SpringBootConfiguration;
+import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
+import org.springframework.context.ApplicationContext;
+import org.springframework.util.ClassUtils;
+import org.springframework.util.StringUtils;
+
+/** Tells the Redis store of the application's policies. */
+final class RedisPolicies {
+
+    private static final String ADVICE = "Set ratelimit.redis.key-prefix: to a prefix of this application's own to"
+            + " count apart, or to rl to share the limits, as after a change of name";
+
+    private RedisPolicies() {}
+
+    /** Stops a start-up, or a change of policies, that would spend from another application's limits. */
+    static void claim(RedisStore store, Set<String> names, ApplicationContext context) {
+        store.claimPolicies(applicationName(context), names, ADVICE).ifPresent(clash -> {
+            throw ConfigLocation.of("redis.key-prefix").mistake(clash);
+        });
+    }
+
+    static boolean haveQuotas(PolicyRegistry registry) {
+        return registry.names().stream().anyMatch(name -> {
+            try {
+                return registry.get(name).limits().stream().anyMatch(limit -> limit.algorithm() == Algorithm.QUOTA);
+            } catch (IllegalArgumentException hasNoLimits) {
+                return false;
+            }
+        });
+    }
+
+    /** The annotated class comes before the command, which may be a test runner's or a container's. */
+    private static String applicationName(ApplicationContext context) {
+        return Optional.ofNullable(context.getEnvironment().getProperty("spring.application.name"))
+                .filter(StringUtils::hasText)
+                .or(() -> Stream.of(SpringBootConfiguration.class, EnableAutoConfiguration.class)
+                        .flatMap(annotation -> Stream.of(context.getBeanNamesForAnnotation(annotation)))
+                        .flatMap(bean -> Stream.ofNullable(context.getType(bean)))
+                        .map(type -> ClassUtils.getUserClass(type).getName())
+                        .findFirst())
+                .orElseGet(() ->
+                        System.getProperty("sun.java.command", "application").split(" ", 2)[0]);
+    }
+}
