@@ -20,11 +20,6 @@
       <version>1.0.1</version>
     </dependency>
     <dependency>
-      <groupId>com.bucket4j</groupId>
-      <artifactId>bucket4j_jdk17-core</artifactId>
-      <version>8.21.0</version>
-    </dependency>
-    <dependency>
       <groupId>com.github.ben-manes.caffeine</groupId>
       <artifactId>caffeine</artifactId>
       <version>3.3.1</version>
@@ -47,6 +42,12 @@
       <artifactId>assertj-core</artifactId>
       <version>3.27.7</version>
       <scope>test</scope>
+    </dependency>
+    <dependency>
+      <!-- The independent reference for the buckets. -->
+      <groupId>com.bucket4j</groupId>
+      <artifactId>bucket4j_jdk17-core</artifactId>
+      <version>8.21.0</version>
     </dependency>
     <dependency>
       <groupId>org.awaitility</groupId>

@@ -11,7 +11,9 @@ public enum Algorithm {
     /** No span of the window's length ever holds more than the count. */
     SLIDING_WINDOW,
     /** A calendar hour, day, week (from Monday) or month. */
-    QUOTA;
+    QUOTA,
+    /** Slots, each held from a request's admission until its {@link Permit} is settled. See {@link Limit#concurrent}. */
+    CONCURRENCY;
 
     /** Tells whether this is one of the two names of the bucket. */
     public boolean isBucket() {

@@ -1,39 +1,89 @@
 package dev.ratelimit;
 
 import dev.ratelimit.store.Action;
+import dev.ratelimit.store.Meter;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** What one request asks of one limit. Claims on several policies and callers can make one decision. Immutable. */
 public final class Claim {
 
+    /** No wait is longer, so that sums of nanoseconds cannot overflow. */
+    private static final Duration LONGEST_WAIT = Duration.ofDays(366);
+
     final Policy policy;
-    final CompiledLimit compiled;
+
+    /** Who asks. A global limit counts {@link #counted} in its place. */
     final Caller caller;
+
+    final Caller counted;
+    final @Nullable String plan;
+    final CompiledLimit compiled;
     final long cost;
     final Action action;
+    final long maxWaitNanos;
 
     private Claim(Policy policy, Limit limit, Caller caller, long cost, Action action) {
-        this.policy = policy;
-        this.compiled = policy.compiled(limit.name());
-        this.caller = caller;
-        this.cost = cost;
-        this.action = action;
-        if (!compiled.limit().equals(limit)) {
+        CompiledLimit standard = policy.compiled(limit.name());
+        if (!standard.limit.equals(limit)) {
             throw new IllegalArgumentException(
                     "That limit '" + limit.name() + "' does not belong to the policy '" + policy.name() + "'");
         }
+        this.policy = policy;
+        this.caller = caller;
+        this.counted = caller.on(limit);
+        this.plan = policy.planOf(caller);
+        this.compiled = policy.numbersOf(standard, caller, plan).anchoredAt(counted.anchor);
+        this.cost = limit.algorithm() == Algorithm.CONCURRENCY ? 1 : cost;
+        this.action = action;
+        this.maxWaitNanos = Long.MAX_VALUE;
+    }
+
+    private Claim(Claim claim, CompiledLimit compiled, long maxWaitNanos) {
+        this.policy = claim.policy;
+        this.caller = claim.caller;
+        this.counted = claim.counted;
+        this.plan = claim.plan;
+        this.compiled = compiled;
+        this.cost = claim.cost;
+        this.action = claim.action;
+        this.maxWaitNanos = maxWaitNanos;
     }
 
     /**
      * Asks to spend.
      *
-     * @param cost in requests
+     * @param cost in the limit's {@linkplain Limit#unit() unit}. A concurrency limit takes one slot, whatever it is
      * @throws IllegalArgumentException if the cost is below 1, or the limit is not the policy's
      */
     public static Claim of(Policy policy, Limit limit, Caller caller, long cost) {
-        if (cost < 1) {
-            throw new IllegalArgumentException("A cost must be at least 1, not " + cost);
-        }
+        checkCost(cost);
         return new Claim(policy, limit, caller, cost, limit.shadow() ? Action.SHADOW : Action.ENFORCE);
+    }
+
+    /**
+     * Asks to spend from every limit of a policy.
+     *
+     * @param costsByUnit a unit that is left out costs 1
+     * @throws IllegalArgumentException if a cost is below 1, or no limit of the policy counts its unit
+     */
+    public static List<Claim> all(Policy policy, Caller caller, Map<String, Long> costsByUnit) {
+        Map<String, Long> costs = new HashMap<>();
+        costsByUnit.forEach((unit, cost) -> costs.put(Names.normalize(unit), cost));
+        List<String> units =
+                policy.limits().stream().map(Limit::unit).distinct().toList();
+        for (String unit : costs.keySet()) {
+            if (!units.contains(unit)) {
+                throw new IllegalArgumentException("No limit of the policy '%s' counts %s. Its units are %s"
+                        .formatted(policy.name(), Names.quote(unit), units));
+            }
+        }
+        return policy.limits().stream()
+                .map(limit -> of(policy, limit, caller, costs.getOrDefault(limit.unit(), 1L)))
+                .toList();
     }
 
     /**
@@ -43,5 +93,38 @@ public final class Claim {
      */
     public static Claim free(Policy policy, Limit limit, Caller caller) {
         return new Claim(policy, limit, caller, 1, Action.PEEK);
+    }
+
+    /**
+     * This claim with a cap on the wait that its limit may cause, below that of the whole decision. With zero, the limit
+     * refuses at once. A wait for {@linkplain Limit.Builder#awaitsRefunds refunds} is not capped.
+     *
+     * @throws IllegalArgumentException if the wait is negative
+     */
+    public Claim waitingAtMost(Duration maxWait) {
+        return new Claim(this, compiled, nanos(maxWait));
+    }
+
+    Claim unlimited() {
+        return new Claim(this, compiled.with(Allowance.UNLIMITED), maxWaitNanos);
+    }
+
+    /** Tells whether the cost is more than the limit could ever admit. */
+    boolean neverFits() {
+        Meter meter = compiled.meter;
+        return meter == null ? !compiled.allowance.isUnlimited() : cost > meter.size();
+    }
+
+    static void checkCost(long cost) {
+        if (cost < 1) {
+            throw new IllegalArgumentException("A cost must be at least 1, not " + cost);
+        }
+    }
+
+    static long nanos(Duration wait) {
+        if (wait.isNegative()) {
+            throw new IllegalArgumentException("A wait must not be negative, as " + wait + " is");
+        }
+        return (wait.compareTo(LONGEST_WAIT) > 0 ? LONGEST_WAIT : wait).toNanos();
     }
 }

@@ -1,77 +1,142 @@
 package dev.ratelimit;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.ratelimit.store.Digest;
 import dev.ratelimit.store.Meter;
 import dev.ratelimit.store.Periods;
+import java.time.ZonedDateTime;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** One limit of one policy, translated ahead of time into a meter for each plan. */
+/**
+ * One limit of one policy with one set of numbers, ready for a store. Those for the limit's own numbers and for its
+ * plans are made with the policy; those for a caller's own numbers or billing anchor, with each claim.
+ */
 final class CompiledLimit {
 
-    /**
-     * The numbers that hold for one caller.
-     *
-     * @param numbers null if unlimited
-     * @param meter null if there is nothing to count: the limit is unlimited, or admits nothing
-     */
-    record Tier(@Nullable Numbers numbers, @Nullable Meter meter) {
-        static final Tier UNLIMITED = new Tier(null, null);
-    }
+    /** How long a charge counts as not yet settled, and so how long a request may wait for refunds. */
+    static final long PENDING_MILLIS = 10_000;
 
-    private final String policy;
-    private final Limit limit;
-    private final Meter template;
-    private final Tier standard;
-    private final Map<String, Tier> plans = new HashMap<>();
-    private final Map<Integer, Meter> thresholds = new HashMap<>();
+    /** The event of overage. A threshold's is its percentage. */
+    static final String OVERAGE = "overage";
 
-    CompiledLimit(String policy, Limit limit, OnOutage onOutage) {
-        this.policy = policy;
+    /** What all of a limit's numbers share. */
+    private record Shared(
+            Meter anyMeter, @Nullable Meter pending, Map<String, Digest> marks, Map<String, CompiledLimit> plans) {}
+
+    final Limit limit;
+
+    /** With all that it inherits from the limit. */
+    final Allowance allowance;
+
+    /** Null if there is nothing to count: the numbers are unlimited, or admit nothing. */
+    final @Nullable Meter meter;
+
+    private final Shared shared;
+
+    private CompiledLimit(Limit limit, Shared shared, Allowance allowance, @Nullable Meter meter) {
         this.limit = limit;
-        this.template = meter(limit.name(), limit.refundable(), onOutage);
-        this.standard = tier(limit.allowance());
-        limit.plans().forEach((plan, allowance) -> plans.put(plan, tier(allowance)));
-        for (int percent : limit.thresholds()) {
-            thresholds.put(percent, meter(limit.name() + "@" + percent, true, OnOutage.UNAVAILABLE));
+        this.shared = shared;
+        this.allowance = allowance;
+        this.meter = meter;
+    }
+
+    static CompiledLimit of(String policy, Limit limit, OnOutage onOutage) {
+        Algorithm kind = limit.algorithm();
+        Digest identity = Digest.of(policy, limit.name(), kind.isBucket() ? "BUCKET" : kind.name());
+        // Logs and slots are large and short-lived, so they are not kept beside a month's count.
+        boolean apart = kind == Algorithm.SLIDING_WINDOW || kind == Algorithm.CONCURRENCY;
+        Periods calendar = kind == Algorithm.QUOTA ? new Periods(limit.rate().unit(), limit.zone()) : null;
+        Meter anyMeter = new Meter(
+                kind, apart ? identity : Digest.of(policy), identity, 1, 1, 1, calendar, limit.settles(), onOutage);
+        Meter pending = limit.awaitsRefunds() ? pending(policy, limit, onOutage) : null;
+        Shared shared = new Shared(anyMeter, pending, new HashMap<>(), new HashMap<>());
+        if (kind == Algorithm.QUOTA) {
+            Stream.concat(limit.thresholds().stream().map(String::valueOf), Stream.of(OVERAGE))
+                    .forEach(event ->
+                            shared.marks.put(event, Digest.of(policy, limit.name() + "@" + event, kind.name())));
         }
+
+        CompiledLimit standard = new CompiledLimit(limit, shared, Allowance.UNLIMITED, null).with(limit.allowance());
+        limit.plans().forEach((plan, allowance) -> shared.plans.put(plan, standard.with(allowance)));
+        return standard;
     }
 
-    Limit limit() {
-        return limit;
+    CompiledLimit forPlan(@Nullable String plan) {
+        return plan == null ? this : shared.plans.getOrDefault(plan, this);
     }
 
-    Tier tier(@Nullable String plan) {
-        return plan == null ? standard : plans.getOrDefault(plan, standard);
-    }
-
-    Tier tier(Allowance allowance) {
-        Numbers numbers = limit.numbers(allowance);
-        if (numbers == null || numbers.size() == 0) {
-            return new Tier(numbers, null);
+    /** Throws IllegalArgumentException if the numbers do not fit the limit. */
+    CompiledLimit with(Allowance other) {
+        Allowance numbers = limit.resolve(other);
+        long size = numbers.size();
+        long overage = Math.min(requireNonNullElse(numbers.overage, 0L), Meter.MAX_USED - size);
+        Meter counted;
+        if (size + overage == 0) {
+            counted = null;
+        } else if (numbers.rate == null) {
+            counted = anyMeter().withNumbers(size, 0, 0, limit.lease().toMillis());
+        } else if (limit.algorithm().isBucket()) {
+            Refill refill = Refill.of(numbers.rate);
+            counted = anyMeter().withNumbers(size, 0, refill.amount(), refill.millis());
+        } else {
+            counted = anyMeter()
+                    .withNumbers(size + overage, overage, 0, limit.rate().periodMillis());
         }
-        return new Tier(numbers, template.withNumbers(numbers.size(), numbers.refill(), numbers.period()));
+        return new CompiledLimit(limit, shared, numbers, counted);
+    }
+
+    CompiledLimit anchoredAt(@Nullable ZonedDateTime anchor) {
+        if (anchor == null || meter == null || meter.calendar() == null) {
+            return this;
+        }
+        return new CompiledLimit(
+                limit,
+                shared,
+                allowance,
+                meter.withCalendar(Periods.anchored(limit.rate().unit(), anchor)));
     }
 
     /** A meter that names the usage whatever the numbers are, which is all that a reset needs. */
     Meter anyMeter() {
-        return template;
+        return shared.anyMeter;
     }
 
-    /** A quota of one per period. Whichever node is admitted to it reports the threshold. */
-    Meter thresholdMeter(int percent) {
-        return requireNonNull(thresholds.get(percent));
+    /** If the limit awaits refunds, a window that never fills, and that holds the charges until they are settled. */
+    @Nullable
+    Meter pending() {
+        return shared.pending;
     }
 
-    private Meter meter(String name, boolean refundable, OnOutage fallback) {
-        Algorithm kind = limit.algorithm();
-        Digest identity = Digest.of(policy, name, kind.isBucket() ? "BUCKET" : kind.name());
-        // A log is large and short-lived, so it is not kept beside a month's count.
-        Digest group = kind == Algorithm.SLIDING_WINDOW ? identity : Digest.of(policy);
-        Periods calendar = kind == Algorithm.QUOTA ? new Periods(limit.rate().unit(), limit.zone()) : null;
-        return new Meter(kind, group, identity, 1, 1, 1, calendar, refundable, fallback);
+    /**
+     * A quota of one that ends with the usage. Whichever instance is admitted to it reports the event. It reaches back
+     * two periods, so that it still counts after a change of anchor has moved the end.
+     */
+    Meter mark(String event, long periodEnd) {
+        long length = 2 * requireNonNull(meter).period();
+        return new Meter(
+                Algorithm.QUOTA,
+                meter.group(),
+                markIdentity(event),
+                1,
+                0,
+                length,
+                Periods.endingAt(periodEnd, length),
+                true,
+                OnOutage.UNAVAILABLE);
+    }
+
+    Digest markIdentity(String event) {
+        return requireNonNull(shared.marks.get(event));
+    }
+
+    private static Meter pending(String policy, Limit limit, OnOutage onOutage) {
+        Digest identity = Digest.of(policy, limit.name() + "@pending", Algorithm.SLIDING_WINDOW.name());
+        return new Meter(
+                Algorithm.SLIDING_WINDOW, identity, identity, Meter.MAX_USED, 0, PENDING_MILLIS, null, true, onOutage);
     }
 }

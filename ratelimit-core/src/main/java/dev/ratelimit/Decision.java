@@ -4,17 +4,19 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 
-/** The answer to one request: whether it may go ahead, and where it stands with each limit. Immutable. */
+/** The answer to one request: whether it may go ahead, and where it stands with each limit. Thread-safe. */
 public final class Decision {
 
     private final Outcome outcome;
     private final List<Usage> usages;
-    private final List<PassedThreshold> passedThresholds;
+    private final Permit permit;
+    final List<QuotaEvent> events;
 
-    Decision(Outcome outcome, List<Usage> usages, List<PassedThreshold> passedThresholds) {
+    Decision(Outcome outcome, List<Usage> usages, Permit permit, List<QuotaEvent> events) {
         this.outcome = outcome;
         this.usages = usages;
-        this.passedThresholds = passedThresholds;
+        this.permit = permit;
+        this.events = events;
     }
 
     /** How the decision came out. */
@@ -55,11 +57,15 @@ public final class Decision {
      * For {@link Outcome#UNAVAILABLE}, the first whose state was needed. Empty if admitted.
      */
     public Optional<Usage> refusedBy() {
+        return outcome == Outcome.UNAVAILABLE
+                ? usages.stream().filter(Usage::unavailable).findFirst()
+                : longestWait(usages);
+    }
+
+    /** Of the limits that refused, the one with the longest wait, or the first of those. No wait at all is the longest. */
+    public static Optional<Usage> longestWait(List<Usage> usages) {
         Usage longest = null;
         for (Usage usage : usages) {
-            if (outcome == Outcome.UNAVAILABLE && usage.unavailable()) {
-                return Optional.of(usage);
-            }
             if (usage.refused() && (longest == null || waitOf(usage) > waitOf(longest))) {
                 longest = usage;
             }
@@ -75,14 +81,31 @@ public final class Decision {
         return outcome == Outcome.REFUSED ? refusedBy().flatMap(Usage::retryAfter) : Optional.empty();
     }
 
-    /** The quota thresholds that this decision reports. Each is reported once per period, across all nodes. */
+    /** What the request must settle when it ends. If it was not admitted, there is nothing to settle. */
+    public Permit permit() {
+        return permit;
+    }
+
+    /**
+     * The quota thresholds that this decision reports. Each is reported once per period, across all instances. A
+     * reservation reports none: its settlement tells the limiter's listener.
+     */
     public List<PassedThreshold> passedThresholds() {
-        return passedThresholds;
+        return events.isEmpty()
+                ? List.of()
+                : events.stream()
+                        .filter(PassedThreshold.class::isInstance)
+                        .map(PassedThreshold.class::cast)
+                        .toList();
     }
 
     @Override
     public String toString() {
         return outcome + " " + usages;
+    }
+
+    Decision with(List<QuotaEvent> events) {
+        return events.isEmpty() ? this : new Decision(outcome, usages, permit, events);
     }
 
     private static long waitOf(Usage usage) {

@@ -16,18 +16,25 @@ final class Names {
 
     /** Normalizes a name, and checks that it is safe in a header, a metric tag and a URL. */
     static String check(String what, String name) {
-        String normal = normalize(name);
-        boolean valid = !normal.isEmpty() && normal.length() <= MAX_LENGTH;
-        for (int i = 0; valid && i < normal.length(); i++) {
-            char c = normal.charAt(i);
-            valid = (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') || c == '-' || c == '.';
+        if (isNormal(name)) {
+            return name;
         }
-        if (!valid) {
+        String normal = normalize(name);
+        if (!isNormal(normal)) {
             throw new IllegalArgumentException(
                     "%s is not a usable name for a %s: use 1 to %d ASCII letters, digits, dots and hyphens"
                             .formatted(quote(name), what, MAX_LENGTH));
         }
         return normal;
+    }
+
+    private static boolean isNormal(String name) {
+        boolean valid = !name.isEmpty() && name.length() <= MAX_LENGTH;
+        for (int i = 0; valid && i < name.length(); i++) {
+            char c = name.charAt(i);
+            valid = (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') || c == '-' || c == '.';
+        }
+        return valid;
     }
 
     /** Makes any text short and harmless enough for a message. */

@@ -2,7 +2,7 @@ package dev.ratelimit;
 
 /** What a policy does while Redis is away. */
 public enum OnOutage {
-    /** Each node enforces the limits in memory, starting from the usage that it last saw. */
+    /** Each instance enforces the limits in memory, starting from the usage that it last saw. */
     LOCAL,
     /** Every request is admitted. */
     ADMIT,

@@ -1,5 +1,7 @@
 package dev.ratelimit;
 
+import dev.ratelimit.store.Digest;
+import dev.ratelimit.store.Meter;
 import dev.ratelimit.store.Warnings;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -20,6 +22,10 @@ public final class Policy {
     private final List<Limit> limits;
     private final List<String> plans;
     private final OnOutage onOutage;
+
+    /** Null unless the policy is pausable. */
+    final @Nullable Meter pause;
+
     private final Map<String, CompiledLimit> compiledLimits = new HashMap<>();
     private final Warnings warnings = new Warnings(Policy.class);
 
@@ -28,6 +34,7 @@ public final class Policy {
         limits = List.copyOf(builder.limits);
         plans = List.copyOf(builder.plans);
         onOutage = builder.onOutage;
+        pause = builder.pausable ? Meter.pause(Digest.of(name), Digest.of(name, "@pause"), onOutage) : null;
         if (limits.isEmpty() || limits.size() > MAX_LIMITS) {
             throw new IllegalArgumentException("a policy has 1 to " + MAX_LIMITS + " limits, not " + limits.size());
         }
@@ -39,7 +46,7 @@ public final class Policy {
                                     .formatted(limit.name(), plan, plans));
                 }
             }
-            if (compiledLimits.put(limit.name(), new CompiledLimit(name, limit, onOutage)) != null) {
+            if (compiledLimits.put(limit.name(), CompiledLimit.of(name, limit, onOutage)) != null) {
                 throw new IllegalArgumentException("two limits are named '" + limit.name() + "'. Rename one");
             }
         }
@@ -82,7 +89,7 @@ public final class Policy {
      * @throws IllegalArgumentException if there is none
      */
     public Limit limit(String name) {
-        return compiled(Names.normalize(name)).limit();
+        return compiled(Names.normalize(name)).limit;
     }
 
     /** The declared plans. The first is the default. */
@@ -93,6 +100,22 @@ public final class Policy {
     /** What the policy does while Redis is away. */
     public OnOutage onOutage() {
         return onOutage;
+    }
+
+    /** Tells whether decisions obey a {@linkplain RateLimiter#pause pause}. */
+    public boolean pausable() {
+        return pause != null;
+    }
+
+    /** This policy, {@linkplain Builder#pausable pausable}. The two share their limits and their usage. */
+    public Policy withPauses() {
+        if (pausable()) {
+            return this;
+        }
+        Builder builder = new Builder(name).onOutage(onOutage).pausable(true);
+        builder.limits.addAll(limits);
+        builder.plans.addAll(plans);
+        return builder.build();
     }
 
     @Override
@@ -129,19 +152,25 @@ public final class Policy {
     }
 
     /** The caller's own numbers if it has any that fit, and otherwise its plan's. */
-    CompiledLimit.Tier tierOf(CompiledLimit compiled, Caller caller, @Nullable String plan) {
-        for (Caller.Own own : caller.own) {
+    CompiledLimit numbersOf(CompiledLimit compiled, Caller caller, @Nullable String plan) {
+        for (int i = 0; i < caller.own.size(); i++) {
+            Caller.Own own = caller.own.get(i);
             if (own.policy().equals(name)) {
                 try {
                     if (compiled(own.limit()).equals(compiled)) {
-                        return compiled.tier(own.allowance());
+                        return compiled.with(own.allowance());
                     }
                 } catch (IllegalArgumentException e) {
                     warnOnce("ignores a caller's own numbers for '%s': %s".formatted(own.limit(), e.getMessage()));
                 }
             }
         }
-        return compiled.tier(plan);
+        return compiled.forPlan(plan);
+    }
+
+    /** Whom a pause of this caller holds back. */
+    Digest pausedAs(Caller caller) {
+        return (limits.stream().allMatch(Limit::global) ? Caller.EVERYONE : caller).digest();
     }
 
     private void warnOnce(String warning) {
@@ -155,6 +184,7 @@ public final class Policy {
         private final List<Limit> limits = new ArrayList<>();
         private final Set<String> plans = new LinkedHashSet<>();
         private OnOutage onOutage = OnOutage.LOCAL;
+        private boolean pausable;
 
         private Builder(String name) {
             this.name = name;
@@ -175,6 +205,12 @@ public final class Policy {
         /** By default {@link OnOutage#LOCAL}. */
         public Builder onOutage(OnOutage onOutage) {
             this.onOutage = onOutage;
+            return this;
+        }
+
+        /** Makes each decision check for a {@linkplain RateLimiter#pause pause}, within its one call to the store. */
+        public Builder pausable(boolean pausable) {
+            this.pausable = pausable;
             return this;
         }
 

@@ -1,24 +1,37 @@
 package dev.ratelimit;
 
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
 import dev.ratelimit.store.Action;
 import dev.ratelimit.store.Meter;
 import dev.ratelimit.store.Operation;
 import dev.ratelimit.store.Reading;
 import dev.ratelimit.store.Store;
 import dev.ratelimit.store.StoreException;
-import dev.ratelimit.store.Verdict;
+import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
-import java.util.Objects;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Executor;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Decides whether requests may go ahead. Thread-safe: an application needs one.
  *
- * <p>No method waits for a limit to have room. On Redis, each blocks for a round trip, and at most until the store's
- * timeout. A store that fails never makes a decision throw: see {@link OnOutage}.
+ * <p>{@code tryAcquire} answers at once, and {@code acquire} lets a request wait for its turn. On Redis each blocks for
+ * a round trip, and at most until the store's timeout; the forms that end in {@code Async} never block. In every form
+ * a request may wait for a limit that {@linkplain Limit.Builder#awaitsRefunds awaits refunds}. A store that fails never
+ * makes a decision throw: see {@link OnOutage}.
+ *
+ * <p>Waiters are served in order, across instances. One that cannot be served in time is refused at once, and so is one
+ * too many: 96 blocked threads and 5,000 waiters in all may wait for one caller's limits, and 128 and 10,000 in one
+ * limiter. A request that does not wait may pass those that do.
  */
 public final class RateLimiter {
 
@@ -27,7 +40,9 @@ public final class RateLimiter {
 
     private final Store store;
     private final Consumer<Decision> listener;
-    private final Thresholds thresholds;
+    private final QuotaEvents events;
+    private final WaitingRoom waitingRoom;
+    private final Settlements settlements;
     private final boolean enabled;
 
     /** A limiter on a store, which stays the caller's to close. */
@@ -36,24 +51,38 @@ public final class RateLimiter {
     }
 
     /**
-     * A limiter that tells a listener of each attempt to spend.
+     * A limiter that tells a listener of each attempt to spend, once however long it waited.
      *
-     * @param listener runs on the deciding thread, so it must be quick and must not throw
+     * @param listener runs on the thread that gets the decision, so it must be quick and must not throw
      */
     public RateLimiter(Store store, Consumer<Decision> listener) {
-        this(store, listener, true);
+        this(store, listener, event -> {});
     }
 
-    private RateLimiter(Store store, Consumer<Decision> listener, boolean enabled) {
+    /**
+     * A limiter that also tells of quotas' thresholds and overage, from decisions and from settlements.
+     *
+     * @param quotaListener like the other, never runs on the store's I/O thread, and must be quick
+     */
+    public RateLimiter(Store store, Consumer<Decision> listener, Consumer<QuotaEvent> quotaListener) {
+        this(store, listener, quotaListener, true);
+    }
+
+    private RateLimiter(Store store, Consumer<Decision> listener, Consumer<QuotaEvent> quotaListener, boolean enabled) {
         this.store = store;
         this.listener = listener;
-        this.thresholds = new Thresholds(store);
+        this.events = new QuotaEvents(store, quotaListener);
+        this.waitingRoom = new WaitingRoom(store);
+        this.settlements = new Settlements(store, waitingRoom, events);
         this.enabled = enabled;
     }
 
     /** A limiter to which every limit is unlimited. */
     public static RateLimiter disabled() {
-        return new RateLimiter(operations -> CompletableFuture.completedFuture(List.of()), decision -> {}, false);
+        Store empty = operations -> completedFuture(operations.stream()
+                .map(it -> new Reading(0, 0, Reading.FITS, 0))
+                .toList());
+        return new RateLimiter(empty, decision -> {}, event -> {}, false);
     }
 
     /** Spends one request from every limit of the policy, or from none. */
@@ -62,16 +91,23 @@ public final class RateLimiter {
     }
 
     /**
-     * Spends the cost from every limit of the policy, or from none.
+     * Spends from every limit of the policy, or from none.
      *
+     * @param cost for the limits that count requests. One in another unit reserves 1
      * @throws IllegalArgumentException if the cost is below 1
      */
     public Decision tryAcquire(Policy policy, Caller caller, long cost) {
-        List<Claim> claims = new ArrayList<>(policy.limits().size());
-        for (Limit limit : policy.limits()) {
-            claims.add(Claim.of(policy, limit, caller, cost));
-        }
-        return tryAcquire(claims);
+        return tryAcquire(attempt(claims(policy, caller, cost)));
+    }
+
+    /**
+     * Spends from every limit of the policy, or from none.
+     *
+     * @param costsByUnit a unit that is left out costs 1
+     * @throws IllegalArgumentException if a cost is below 1, or no limit of the policy counts its unit
+     */
+    public Decision tryAcquire(Policy policy, Caller caller, Map<String, Long> costsByUnit) {
+        return tryAcquire(Claim.all(policy, caller, costsByUnit));
     }
 
     /**
@@ -80,26 +116,121 @@ public final class RateLimiter {
      * @throws IllegalArgumentException if two claims name one limit and caller, or there are over {@link #MAX_CLAIMS}
      */
     public Decision tryAcquire(List<Claim> claims) {
-        Decision decision = decide(claims);
-        for (Claim claim : claims) {
-            if (claim.action.charges()) {
-                listener.accept(decision);
-                break;
-            }
+        return tryAcquire(attempt(claims));
+    }
+
+    /** As {@link #tryAcquire(Policy, Caller)}, without blocking. */
+    public CompletableFuture<Decision> tryAcquireAsync(Policy policy, Caller caller) {
+        return tryAcquireAsync(policy, caller, 1);
+    }
+
+    /** As {@link #tryAcquire(Policy, Caller, long)}, without blocking. */
+    public CompletableFuture<Decision> tryAcquireAsync(Policy policy, Caller caller, long cost) {
+        return acquireAsync(policy, caller, cost, Duration.ZERO);
+    }
+
+    /** As {@link #tryAcquire(List)}, without blocking. */
+    public CompletableFuture<Decision> tryAcquireAsync(List<Claim> claims) {
+        return acquireAsync(claims, Duration.ZERO);
+    }
+
+    /** As {@link #acquire(List, Duration)}, for one request on every limit of the policy. */
+    public Decision acquire(Policy policy, Caller caller, Duration maxWait) throws InterruptedException {
+        return acquire(policy, caller, 1, maxWait);
+    }
+
+    /** As {@link #acquire(List, Duration)}, with a cost as in {@link #tryAcquire(Policy, Caller, long)}. */
+    public Decision acquire(Policy policy, Caller caller, long cost, Duration maxWait) throws InterruptedException {
+        return acquire(Arrays.asList(claims(policy, caller, cost)), maxWait);
+    }
+
+    /**
+     * Blocks until all the claims are granted, or until it is clear that they cannot be in time.
+     *
+     * @throws InterruptedException having spent nothing
+     * @throws IllegalArgumentException as {@link #tryAcquire(List)} does, or if the wait is negative
+     */
+    public Decision acquire(List<Claim> claims, Duration maxWait) throws InterruptedException {
+        Attempt attempt = attempt(claims);
+        long maxWaitNanos = Claim.nanos(maxWait);
+        if (Thread.interrupted()) {
+            throw new InterruptedException();
         }
-        return decision;
+        Waiter waiter = enter(attempt, maxWaitNanos, true);
+        CompletableFuture<Decision> decided = decide(attempt, waiter);
+        try {
+            return announce(attempt, waiter == null ? decided.join() : decided.get());
+        } catch (InterruptedException e) {
+            giveUp(waiter);
+            Background.whenDone(decided, () -> Background.CALLBACKS.execute(() -> abandon(decided.join())));
+            throw e;
+        } catch (ExecutionException e) {
+            throw new CompletionException(e.getCause());
+        }
+    }
+
+    /** As {@link #acquire(Policy, Caller, Duration)}, without blocking. */
+    public CompletableFuture<Decision> acquireAsync(Policy policy, Caller caller, Duration maxWait) {
+        return acquireAsync(policy, caller, 1, maxWait);
+    }
+
+    /** As {@link #acquire(Policy, Caller, long, Duration)}, without blocking. */
+    public CompletableFuture<Decision> acquireAsync(Policy policy, Caller caller, long cost, Duration maxWait) {
+        return acquireAsync(Arrays.asList(claims(policy, caller, cost)), maxWait);
+    }
+
+    /** As {@link #acquireAsync(List, Duration, Executor)}, on a small pool that all limiters share. */
+    public CompletableFuture<Decision> acquireAsync(List<Claim> claims, Duration maxWait) {
+        return acquireAsync(claims, maxWait, Background.CALLBACKS);
+    }
+
+    /**
+     * As {@link #acquire(List, Duration)}, without blocking. Cancelling the future spends nothing, even if the store is
+     * deciding just then.
+     *
+     * @param executor runs the listeners and completes the future, unless the answer is there at once
+     */
+    @SuppressWarnings("FutureReturnValueIgnored") // Each stage ends in the result.
+    public CompletableFuture<Decision> acquireAsync(List<Claim> claims, Duration maxWait, Executor executor) {
+        Attempt attempt = attempt(claims);
+        Waiter waiter = enter(attempt, Claim.nanos(maxWait), false);
+        CompletableFuture<Decision> decided = decide(attempt, waiter);
+        if (decided.isDone()) {
+            return decided.thenApply(decision -> announce(attempt, decision));
+        }
+        CompletableFuture<Decision> result = new CompletableFuture<>();
+        if (waiter != null) {
+            result.whenComplete((decision, failure) -> giveUp(waiter));
+        }
+        decided.thenAccept(decision -> {
+                    try {
+                        executor.execute(() -> deliver(attempt, decision, result));
+                    } catch (RuntimeException rejected) {
+                        Background.CALLBACKS.execute(() -> {
+                            abandon(decision);
+                            result.completeExceptionally(rejected);
+                        });
+                    }
+                })
+                .exceptionallyAsync(
+                        failure -> {
+                            result.completeExceptionally(failure);
+                            return null;
+                        },
+                        Background.CALLBACKS);
+        return result;
     }
 
     /** Reads a caller's usage of every limit of the policy. Spends nothing, and is always admitted. */
     public Decision usage(Policy policy, Caller caller) {
-        return decide(policy.limits().stream()
+        return tryAcquire(policy.limits().stream()
                 .map(limit -> Claim.free(policy, limit, caller))
                 .toList());
     }
 
     /**
      * Gives back what a decision charged, as far as it is still counted: a later window or period is never touched.
-     * Skips what was not charged, and what was given back before.
+     * Skips what was not charged, and what was given back before. A {@link Permit} does the same without blocking.
      *
      * @param usages any of the {@link Decision#usages()} of one decision or of several
      * @throws IllegalArgumentException if one of the limits is not {@linkplain Limit.Builder#refundable refundable}
@@ -111,101 +242,153 @@ public final class RateLimiter {
                         .formatted(usage.limit().name(), usage.policy().name()));
             }
         }
-        List<Operation> refunds =
-                usages.stream().map(Usage::takeRefund).filter(Objects::nonNull).toList();
-        for (int from = 0; from < refunds.size(); from += MAX_CLAIMS) {
-            store.apply(refunds.subList(from, Math.min(from + MAX_CLAIMS, refunds.size())))
-                    .join();
-        }
+        settlements.refund(usages).join();
     }
 
     /**
-     * Forgets a caller's usage of every limit of the policy. Other nodes may go on refusing it for up to a second.
+     * Makes every instance refuse this caller for a while, or hold it if it waits, as a vendor's {@code Retry-After}
+     * asks. Its usage is kept, and a longer pause is not shortened. If all the policy's limits are global, everyone
+     * pauses. While Redis is away, only this instance does. Never blocks.
+     *
+     * @return completes when the store has answered
+     * @throws IllegalArgumentException if the policy is not {@linkplain Policy#withPauses() pausable}, or the duration
+     *     is negative. One of over 366 days is cut to that
+     */
+    public CompletableFuture<Void> pause(Policy policy, Caller caller, Duration duration) {
+        if (policy.pause == null) {
+            throw new IllegalArgumentException(
+                    "The policy '" + policy.name() + "' is not pausable. Decide and pause with policy.withPauses()");
+        }
+        long millis = TimeUnit.NANOSECONDS.toMillis(Claim.nanos(duration) + 999_999);
+        if (millis == 0) {
+            return completedFuture(null);
+        }
+        CompletableFuture<?> paused =
+                store.apply(List.of(new Operation(Action.FORCE, policy.pause, policy.pausedAs(caller), millis)));
+        return Background.then(paused, readings -> {});
+    }
+
+    /**
+     * Forgets a caller's usage of every limit of the policy, and ends its pause. A global limit is reset only for {@link
+     * Caller#EVERYONE}. Other instances may go on refusing the caller for up to a second.
      *
      * @throws StoreException if Redis is away
      */
     public void reset(Policy policy, Caller caller) {
-        List<Operation> resets = policy.limits().stream()
-                .map(limit -> new Operation(
-                        Action.RESET, policy.compiled(limit.name()).anyMeter(), caller.digest(), 0))
+        List<Meter> meters = new ArrayList<>();
+        for (Limit limit : policy.limits()) {
+            if (caller.on(limit).digest().equals(caller.digest())) {
+                meters.add(policy.compiled(limit.name()).anyMeter());
+            }
+        }
+        if (policy.pause != null && !meters.isEmpty()) {
+            meters.add(policy.pause);
+        }
+        List<Operation> resets = meters.stream()
+                .map(meter -> new Operation(Action.RESET, meter, caller.digest(), 0))
                 .toList();
-        if (store.apply(resets).join().stream().anyMatch(reading -> reading.source() != Reading.Source.STORE)) {
+        if (apply(resets).join().stream().anyMatch(reading -> reading.source() != Reading.Source.STORE)) {
             throw new StoreException("The store is away, so the usage may not have been reset. Try again later");
         }
+        waitingRoom.changed(resets);
     }
 
-    private Decision decide(List<Claim> claims) {
-        checkDistinct(claims);
-        int count = claims.size();
-        @Nullable String[] plans = new String[count];
-        CompiledLimit.Tier[] tiers = new CompiledLimit.Tier[count];
-        Verdict best = Verdict.ADMITTED;
-        for (int i = 0; i < count; i++) {
-            Claim claim = claims.get(i);
-            plans[i] = claim.policy.planOf(claim.caller);
-            tiers[i] = enabled
-                    ? claim.policy.tierOf(claim.compiled, claim.caller, plans[i])
-                    : CompiledLimit.Tier.UNLIMITED;
-            if (best.charges(claim.action) && Usage.neverFits(claim, tiers[i])) {
-                best = claim.action == Action.ENFORCE ? Verdict.REFUSED : Verdict.SHADOW_REFUSED;
-            }
-        }
-
-        List<Operation> operations = best.restrict(operations(claims, tiers));
-        List<Reading> readings =
-                operations.isEmpty() ? List.of() : store.apply(operations).join();
-        Verdict verdict = Verdict.of(operations, readings);
-
-        Usage[] usages = new Usage[count];
-        boolean unavailable = false;
-        for (int i = 0, next = 0; i < count; i++) {
-            Reading reading = null;
-            boolean charged = false;
-            if (tiers[i].meter() != null) {
-                reading = readings.get(next);
-                charged = verdict.charges(operations.get(next++).action());
-            }
-            usages[i] = new Usage(claims.get(i), plans[i], tiers[i], reading, charged);
-            unavailable |= usages[i].unavailable();
-        }
-        Outcome outcome = best == Verdict.REFUSED
-                ? Outcome.REFUSED
-                : unavailable ? Outcome.UNAVAILABLE : verdict == Verdict.REFUSED ? Outcome.REFUSED : Outcome.ADMITTED;
-        List<Usage> all = List.of(usages);
-        return new Decision(outcome, all, thresholds.passed(all));
+    private Decision tryAcquire(Attempt attempt) {
+        Waiter waiter = enter(attempt, 0, true);
+        List<Reading> readings = waiter == null ? apply(attempt.operations).join() : awaitRefunds(waiter);
+        Decision decision = attempt.decision(readings, settlements);
+        return announce(
+                attempt, decision.with(events.afterDecision(decision.usages()).join()));
     }
 
-    private static List<Operation> operations(List<Claim> claims, CompiledLimit.Tier[] tiers) {
-        List<Operation> operations = new ArrayList<>(tiers.length);
-        for (int i = 0; i < tiers.length; i++) {
-            Claim claim = claims.get(i);
-            Meter meter = tiers[i].meter();
-            if (meter != null) {
-                operations.add(
-                        new Operation(claim.action, meter, claim.caller.digest(), Math.min(claim.cost, meter.size())));
-            }
+    /** An interrupt ends the wait, and is kept for the caller. */
+    private List<Reading> awaitRefunds(Waiter waiter) {
+        try {
+            return waiter.answer.get();
+        } catch (InterruptedException e) {
+            giveUp(waiter);
+            Thread.currentThread().interrupt();
+            return waiter.answer.join();
+        } catch (ExecutionException e) {
+            throw new CompletionException(e.getCause());
         }
-        return operations;
     }
 
-    private static void checkDistinct(List<Claim> claims) {
-        if (claims.size() > MAX_CLAIMS) {
-            throw new IllegalArgumentException(
-                    "A decision has at most " + MAX_CLAIMS + " claims, not " + claims.size());
+    /** Null if the attempt cannot come to wait. */
+    private @Nullable Waiter enter(Attempt attempt, long maxWaitNanos, boolean blocksThread) {
+        return (maxWaitNanos > 0 || attempt.awaitsRefunds()) && !attempt.neverFits() && !attempt.operations.isEmpty()
+                ? waitingRoom.enter(attempt, maxWaitNanos, blocksThread)
+                : null;
+    }
+
+    private void giveUp(@Nullable Waiter waiter) {
+        if (waiter != null && !waiter.answer.isDone()) {
+            waitingRoom.giveUp(waiter);
         }
-        for (int i = 1; i < claims.size(); i++) {
-            Claim claim = claims.get(i);
-            for (Claim earlier : claims.subList(0, i)) {
-                if (claim.compiled
-                                .anyMeter()
-                                .identity()
-                                .equals(earlier.compiled.anyMeter().identity())
-                        && claim.caller.digest().equals(earlier.caller.digest())) {
-                    throw new IllegalArgumentException(
-                            "Two claims name the limit '%s' of the policy '%s' for one caller. Add their costs"
-                                    .formatted(claim.compiled.limit().name(), claim.policy.name()));
-                }
+    }
+
+    private CompletableFuture<Decision> decide(Attempt attempt, @Nullable Waiter waiter) {
+        return (waiter == null ? apply(attempt.operations) : waiter.answer).thenCompose(readings -> {
+            Decision decision = attempt.decision(readings, settlements);
+            return events.afterDecision(decision.usages()).thenApply(decision::with);
+        });
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored") // Nobody is left to wait for the refund.
+    private void deliver(Attempt attempt, Decision decision, CompletableFuture<Decision> result) {
+        try {
+            if (result.isDone()) {
+                abandon(decision);
+            } else if (!result.complete(announce(attempt, decision))) {
+                settlements.refund(decision.usages());
             }
+        } catch (RuntimeException e) {
+            result.completeExceptionally(e);
         }
+    }
+
+    private Decision announce(Attempt attempt, Decision decision) {
+        if (attempt.spends()) {
+            try {
+                listener.accept(decision);
+            } catch (RuntimeException e) {
+                abandon(decision);
+                throw e;
+            }
+            events.publish(decision.events);
+        }
+        return decision;
+    }
+
+    /** Takes back a decision that nobody will get. Its events are told all the same, since their marks are taken. */
+    @SuppressWarnings("FutureReturnValueIgnored") // Nobody is left to wait.
+    private void abandon(Decision decision) {
+        settlements.refund(decision.usages());
+        events.publish(decision.events);
+    }
+
+    private CompletableFuture<List<Reading>> apply(List<Operation> operations) {
+        return operations.isEmpty() ? completedFuture(List.of()) : store.apply(operations);
+    }
+
+    private Attempt attempt(List<Claim> claims) {
+        return attempt(claims.toArray(new Claim[0]));
+    }
+
+    private Attempt attempt(Claim[] claims) {
+        if (!enabled) {
+            Arrays.setAll(claims, i -> claims[i].unlimited());
+        }
+        return new Attempt(claims);
+    }
+
+    private static Claim[] claims(Policy policy, Caller caller, long cost) {
+        Claim.checkCost(cost);
+        Claim[] claims = new Claim[policy.limits().size()];
+        for (int i = 0; i < claims.length; i++) {
+            Limit limit = policy.limits().get(i);
+            claims[i] = Claim.of(policy, limit, caller, limit.hasFinalCost() ? 1 : cost);
+        }
+        return claims;
     }
 }

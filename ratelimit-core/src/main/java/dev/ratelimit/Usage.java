@@ -2,39 +2,38 @@ package dev.ratelimit;
 
 import dev.ratelimit.store.Action;
 import dev.ratelimit.store.Meter;
-import dev.ratelimit.store.Operation;
 import dev.ratelimit.store.Reading;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Optional;
 import java.util.OptionalLong;
-import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Where one caller stands with one limit, after a decision. Immutable. While Redis is away the state is not
- * {@linkplain #known() known}, and the figures that depend on it are empty, never made up.
+ * Where one caller stands with one limit, after a decision. Amounts are in the limit's {@linkplain Limit#unit() unit}.
+ * Immutable. While Redis is away the state is not {@linkplain #known() known}, and the figures that depend on it are
+ * empty, never made up.
  */
 public final class Usage {
 
-    private static final AtomicIntegerFieldUpdater<Usage> REFUNDS =
-            AtomicIntegerFieldUpdater.newUpdater(Usage.class, "refunds");
+    /** Nobody knows when a slot will be free. */
+    private static final long SLOT_WAIT_MILLIS = 1_000;
 
     final Claim claim;
-    final CompiledLimit.Tier tier;
     final @Nullable Reading reading;
-    private final @Nullable String plan;
+
+    /** What a permit may still change; null if nothing. */
+    final @Nullable Charge charge;
+
     private final boolean charged;
+    private final long pausedMillis;
 
-    @SuppressWarnings("UnusedVariable") // Read and written through REFUNDS.
-    private volatile int refunds;
-
-    Usage(Claim claim, @Nullable String plan, CompiledLimit.Tier tier, @Nullable Reading reading, boolean charged) {
+    Usage(Claim claim, @Nullable Reading reading, boolean charged, @Nullable Charge charge, long pausedMillis) {
         this.claim = claim;
-        this.plan = plan;
-        this.tier = tier;
         this.reading = reading;
         this.charged = charged;
+        this.charge = charge;
+        this.pausedMillis = pausedMillis;
     }
 
     /** The limit's policy. */
@@ -44,29 +43,33 @@ public final class Usage {
 
     /** The limit. */
     public Limit limit() {
-        return claim.compiled.limit();
+        return claim.compiled.limit;
     }
 
     /** Who was counted. */
     public Caller caller() {
-        return claim.caller;
+        return claim.counted;
     }
 
     /** The plan that applied; empty if the policy has none. */
     public Optional<String> plan() {
-        return Optional.ofNullable(plan);
+        return Optional.ofNullable(claim.plan);
     }
 
-    /** This caller's rate; empty if unlimited. */
+    /** What the claim asked for. */
+    public long cost() {
+        return claim.cost;
+    }
+
+    /** This caller's rate; empty if unlimited, and for a concurrency limit. */
     public Optional<Rate> rate() {
-        Numbers numbers = tier.numbers();
-        return numbers == null ? Optional.empty() : Optional.of(numbers.rate());
+        return Optional.ofNullable(claim.compiled.allowance.rate);
     }
 
-    /** This caller's burst or count; empty if unlimited. */
+    /** This caller's burst, count or slots, without any overage; empty if unlimited. */
     public OptionalLong size() {
-        Numbers numbers = tier.numbers();
-        return numbers == null ? OptionalLong.empty() : OptionalLong.of(numbers.size());
+        Allowance allowance = claim.compiled.allowance;
+        return allowance.isUnlimited() ? OptionalLong.empty() : OptionalLong.of(allowance.size());
     }
 
     /** Tells whether the figures come from the store. False while Redis is away. */
@@ -74,40 +77,52 @@ public final class Usage {
         return reading == null || reading.source() == Reading.Source.STORE;
     }
 
-    /** The requests now counted, which can exceed a size that was lowered; empty if unlimited or not known. */
+    /** What is now counted; empty if unlimited or not known. Overage, debt or a lowered size can put it above the size. */
     public OptionalLong used() {
-        Meter meter = tier.meter();
-        if (tier.numbers() == null || !known()) {
+        Meter meter = claim.compiled.meter;
+        if (claim.compiled.allowance.isUnlimited() || !known()) {
             return OptionalLong.empty();
         }
         return OptionalLong.of(meter == null || reading == null ? 0 : meter.requests(reading.level()));
     }
 
-    /** The requests possible right now; empty if unlimited or not known. */
+    /** What is left of the size right now; empty if unlimited or not known. */
     public OptionalLong remaining() {
         OptionalLong used = used();
         return used.isEmpty() ? used : OptionalLong.of(Math.max(0, size().orElseThrow() - used.getAsLong()));
     }
 
+    /** What is used past a quota; empty unless this caller is allowed overage, or if not known. */
+    public OptionalLong overage() {
+        Meter meter = claim.compiled.meter;
+        return meter == null || meter.overage() == 0 || !known()
+                ? OptionalLong.empty()
+                : OptionalLong.of(Math.max(0, used().orElseThrow() - size().orElseThrow()));
+    }
+
     /**
      * When a bucket is whole again, a fixed window or a quota's period ends, or the oldest request leaves a sliding
-     * window. Empty if unlimited, of size 0, or not known.
+     * window. Empty if unlimited, of size 0, or not known, and for a concurrency limit.
      */
     public Optional<Instant> resetAt() {
-        return reading == null || !known() ? Optional.empty() : Optional.of(Instant.ofEpochMilli(reading.resetAt()));
+        return reading == null || !known() || countsSlots()
+                ? Optional.empty()
+                : Optional.of(Instant.ofEpochMilli(reading.resetAt()));
     }
 
     /** The time until {@link #resetAt()}, by the store's clock. */
     public Optional<Duration> resetAfter() {
-        return reading == null || !known()
+        return reading == null || !known() || countsSlots()
                 ? Optional.empty()
                 : Optional.of(Duration.ofMillis(reading.resetAt() - reading.time()));
     }
 
-    /** Tells whether the limit had no room for the cost. A shadow limit says so too, though it refuses nothing. */
+    /**
+     * Tells whether the limit had no room for the cost, or was paused. A shadow limit says so too, though it refuses
+     * nothing.
+     */
     public boolean exceeded() {
-        boolean full = reading != null && !reading.fits() && reading.source() != Reading.Source.NONE;
-        return claim.action.charges() && (full || neverFits(claim, tier));
+        return claim.action.charges() && (full() || pausedMillis > 0 || claim.neverFits());
     }
 
     /** Tells whether this limit refused the request. */
@@ -120,11 +135,16 @@ public final class Usage {
         return charged;
     }
 
-    /** The wait until the cost fits. Empty if it fits now, or is larger than the limit, so that no wait can help. */
+    /**
+     * The wait until the cost fits, which is one second for a slot. Empty if it fits now, or is larger than the limit,
+     * so that no wait can help.
+     */
     public Optional<Duration> retryAfter() {
-        return !exceeded() || neverFits(claim, tier) || reading == null
-                ? Optional.empty()
-                : Optional.of(Duration.ofMillis(reading.fitsAt() - reading.time()));
+        if (!exceeded() || claim.neverFits()) {
+            return Optional.empty();
+        }
+        long wait = reading == null || !full() ? 0 : countsSlots() ? SLOT_WAIT_MILLIS : reading.waitMillis();
+        return Optional.of(Duration.ofMillis(Math.max(wait, pausedMillis)));
     }
 
     @Override
@@ -135,21 +155,15 @@ public final class Usage {
         return policy().name() + "." + limit().name() + ": " + state;
     }
 
-    static boolean neverFits(Claim claim, CompiledLimit.Tier tier) {
-        Numbers numbers = tier.numbers();
-        return numbers != null && claim.cost > numbers.size();
-    }
-
     boolean unavailable() {
         return claim.action == Action.ENFORCE && reading != null && reading.source() == Reading.Source.NONE;
     }
 
-    /** The operation that gives the charge back, the first time that it is asked for. */
-    @Nullable
-    Operation takeRefund() {
-        Meter meter = tier.meter();
-        return charged && meter != null && reading != null && REFUNDS.compareAndSet(this, 0, 1)
-                ? new Operation(Action.REFUND, meter, claim.caller.digest(), claim.cost, reading)
-                : null;
+    private boolean full() {
+        return reading != null && !reading.fits() && reading.source() != Reading.Source.NONE;
+    }
+
+    private boolean countsSlots() {
+        return limit().algorithm() == Algorithm.CONCURRENCY;
     }
 }

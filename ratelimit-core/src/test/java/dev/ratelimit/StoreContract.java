@@ -236,7 +236,9 @@ public abstract class StoreContract {
     }
 
     @ParameterizedTest
-    @EnumSource(names = "QUOTA", mode = EnumSource.Mode.EXCLUDE)
+    @EnumSource(
+            names = {"QUOTA", "CONCURRENCY"},
+            mode = EnumSource.Mode.EXCLUDE)
     void usageEndsOnTheMillisecondByItsOwnNumbersWhateverTheNextOnesAre(Algorithm algorithm) {
         admitted(policy(limit(algorithm, "2/min")), 2);
 
@@ -277,7 +279,7 @@ public abstract class StoreContract {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @EnumSource(names = "CONCURRENCY", mode = EnumSource.Mode.EXCLUDE)
     void policiesAndCallersShareNothing(Algorithm algorithm) {
         Policy small = Policy.of("small", limit(algorithm, "12/day").build());
         Policy large = Policy.of("large", limit(algorithm, "1000/day").build());
@@ -305,7 +307,7 @@ public abstract class StoreContract {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @EnumSource(names = "CONCURRENCY", mode = EnumSource.Mode.EXCLUDE)
     void aRaisedLimitAdmitsExactlyTheDifference(Algorithm algorithm) {
         assertThat(admitted(policy(limit(algorithm, "10/day")), 50)).isEqualTo(10);
 
@@ -313,7 +315,7 @@ public abstract class StoreContract {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @EnumSource(names = "CONCURRENCY", mode = EnumSource.Mode.EXCLUDE)
     void aLoweredLimitRefusesAtOnceAndKeepsItsPromise(Algorithm algorithm) {
         Policy lowered = policy(limit(algorithm, "3/day"));
         for (int i = 0; i < 5; i++) {
@@ -361,7 +363,7 @@ public abstract class StoreContract {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @EnumSource(names = "CONCURRENCY", mode = EnumSource.Mode.EXCLUDE)
     void aCostIsChargedWholeOrNotAtAll(Algorithm algorithm) {
         Policy policy = policy(limit(algorithm, "10/day"));
 
@@ -372,7 +374,7 @@ public abstract class StoreContract {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @EnumSource(names = "CONCURRENCY", mode = EnumSource.Mode.EXCLUDE)
     void aCostThatCanNeverFitGetsNoPromiseAndSpendsNothing(Algorithm algorithm) {
         Policy policy = Policy.of(
                 "p", daily("big", Rate.MAX_COUNT), limit(algorithm, "10/day").build());
@@ -389,7 +391,7 @@ public abstract class StoreContract {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @EnumSource(names = "CONCURRENCY", mode = EnumSource.Mode.EXCLUDE)
     void theLargestCountIsExact(Algorithm algorithm) {
         Policy policy = policy(limit(algorithm, Rate.MAX_COUNT + "/day"));
 
@@ -401,7 +403,7 @@ public abstract class StoreContract {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @EnumSource(names = "CONCURRENCY", mode = EnumSource.Mode.EXCLUDE)
     void aLimitOfZeroRefusesEverythingWithNoPromise(Algorithm algorithm) {
         Decision decision = limiter.tryAcquire(policy(limit(algorithm, "0/day")), ann);
 
@@ -411,7 +413,7 @@ public abstract class StoreContract {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @EnumSource(names = "CONCURRENCY", mode = EnumSource.Mode.EXCLUDE)
     void aClockThatStepsBackGivesNoPermits(Algorithm algorithm) {
         Policy policy = policy(limit(algorithm, "5/h"));
         clock.set("2027-02-01T00:00:02Z");
@@ -437,7 +439,7 @@ public abstract class StoreContract {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @EnumSource(names = "CONCURRENCY", mode = EnumSource.Mode.EXCLUDE)
     void readingSpendsNothingAndAResetForgetsOneCaller(Algorithm algorithm) {
         Policy policy = policy(limit(algorithm, "3/day"));
         admitted(policy, 4);
@@ -452,7 +454,7 @@ public abstract class StoreContract {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @EnumSource(names = "CONCURRENCY", mode = EnumSource.Mode.EXCLUDE)
     void aRefundGivesBackOnceAndEndsARefusal(Algorithm algorithm) {
         Policy policy = policy(limit(algorithm, "5/day").refundable(true));
         Decision first = limiter.tryAcquire(policy, ann, 2);
@@ -467,7 +469,7 @@ public abstract class StoreContract {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @EnumSource(names = "CONCURRENCY", mode = EnumSource.Mode.EXCLUDE)
     void aLateRefundLeavesTheNewWindowUntouched(Algorithm algorithm) {
         Policy policy = policy(limit(algorithm, "3/h").refundable(true));
         Decision old = limiter.tryAcquire(policy, ann);
@@ -500,7 +502,7 @@ public abstract class StoreContract {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @EnumSource(names = "CONCURRENCY", mode = EnumSource.Mode.EXCLUDE)
     void aShadowLimitCountsWhatItWouldAdmitAndRefusesNothing(Algorithm algorithm) {
         Policy policy = Policy.of("p", limit(algorithm, "2/day").shadow(true).build(), daily("real", 5));
 
@@ -557,7 +559,7 @@ public abstract class StoreContract {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @EnumSource(names = "CONCURRENCY", mode = EnumSource.Mode.EXCLUDE)
     void racingThreadsGetExactlyTheLimit(Algorithm algorithm) {
         Policy policy = Policy.of("p", limit(algorithm, "40/day").build(), daily("day", 1000));
 

@@ -1,6 +1,5 @@
 package dev.ratelimit;
 
-import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ratelimit.fixtures.FakeClock;
@@ -55,12 +54,17 @@ class ThresholdsTest {
     }
 
     @Test
-    void aSlowStoreIsAskedForOneMarkAtATime() {
-        RateLimiter limiter = onMarks(operations -> CompletableFuture.supplyAsync(
-                () -> store.apply(operations).join(), CompletableFuture.delayedExecutor(110, MILLISECONDS)));
+    void aSlowStoreIsAskedForAllMarksAtOnce() {
+        CompletableFuture<Void> reply = new CompletableFuture<>();
+        RateLimiter limiter = onMarks(operations -> reply.thenCompose(ready -> store.apply(operations)));
 
-        assertThat(percents(limiter, 5)).containsExactly(10);
-        assertThat(percents(limiter, 1)).containsExactly(20);
+        CompletableFuture<Decision> decision = limiter.tryAcquireAsync(policy, ann, 5);
+        assertThat(marks).hasValue(2);
+        reply.complete(null);
+
+        assertThat(decision.join().passedThresholds())
+                .extracting(PassedThreshold::percent)
+                .containsExactly(10, 20);
     }
 
     private List<Integer> percents(RateLimiter limiter, long cost) {

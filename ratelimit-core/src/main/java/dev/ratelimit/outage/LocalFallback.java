@@ -4,7 +4,7 @@ import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.ratelimit.Algorithm;
 import dev.ratelimit.OnOutage;
-import dev.ratelimit.memory.MemoryStore;
+import dev.ratelimit.memory.MirrorStore;
 import dev.ratelimit.store.Action;
 import dev.ratelimit.store.Operation;
 import dev.ratelimit.store.Reading;
@@ -23,14 +23,14 @@ import org.jspecify.annotations.Nullable;
 @SuppressWarnings("FutureReturnValueIgnored") // Nobody waits for a late reply.
 final class LocalFallback {
 
-    private final MemoryStore memory;
+    private final MirrorStore memory;
     private final PendingWriteBacks pending;
 
     /** For the local receipt of a charge that was also sent: the receipt that tells where it has ended up. */
     private final Cache<Reading, CompletableFuture<Reading>> finalReceipts =
             Caffeine.newBuilder().weakKeys().executor(Runnable::run).build();
 
-    LocalFallback(MemoryStore memory, PendingWriteBacks pending) {
+    LocalFallback(MirrorStore memory, PendingWriteBacks pending) {
         this.memory = memory;
         this.pending = pending;
     }
@@ -45,6 +45,9 @@ final class LocalFallback {
             Reading receipt = operation.receipt();
             boolean admitted = verdict.charges(operation.action());
             int index = i;
+            if (operation.change(Verdict.ADMITTED) == 0) {
+                continue;
+            }
             if (receipt != null) {
                 answer.outcome().thenAccept(outcome -> {
                     if (outcome == Answer.Failed.NOT_RUN) {
@@ -116,7 +119,7 @@ final class LocalFallback {
         }
         boolean asUsage = charge.source() == Source.LOCAL || settlement.meter().algorithm() == Algorithm.QUOTA;
         if (!asUsage || !pending.record(settlement, charge, -settlement.amount(), 0)) {
-            pending.defer(settlement.refund(charge));
+            pending.defer(settlement.undo(charge));
         }
     }
 

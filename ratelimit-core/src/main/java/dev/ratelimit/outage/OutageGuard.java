@@ -1,6 +1,6 @@
 package dev.ratelimit.outage;
 
-import dev.ratelimit.memory.MemoryStore;
+import dev.ratelimit.memory.MirrorStore;
 import dev.ratelimit.store.Operation;
 import dev.ratelimit.store.Reading;
 import dev.ratelimit.store.Warnings;
@@ -17,7 +17,7 @@ import java.util.concurrent.CompletableFuture;
 public final class OutageGuard {
 
     private final InstantSource clock;
-    private final MemoryStore memory;
+    private final MirrorStore memory;
     private final PendingWriteBacks pending;
     private final LocalFallback fallback;
     private final SavedUsage saved;
@@ -26,7 +26,7 @@ public final class OutageGuard {
     /** The clock follows the remote store's. */
     public OutageGuard(InstantSource clock, long maxBytes, SavedUsage saved) {
         this.clock = clock;
-        this.memory = new MemoryStore(clock, maxBytes);
+        this.memory = new MirrorStore(clock, maxBytes);
         this.pending = new PendingWriteBacks(maxBytes);
         this.fallback = new LocalFallback(memory, pending);
         this.saved = saved;

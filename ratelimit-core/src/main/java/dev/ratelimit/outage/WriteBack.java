@@ -44,7 +44,7 @@ public record WriteBack(
         long until = switch (meter.algorithm()) {
             case QUOTA -> reading.resetAt();
             case FIXED_WINDOW -> reading.level() > 0 ? reading.resetAt() : time + meter.period();
-            case SLIDING_WINDOW -> time + meter.period();
+            case SLIDING_WINDOW, CONCURRENCY -> time + meter.period();
             case TOKEN_BUCKET, LEAKY_BUCKET ->
                 Math.max(reading.resetAt(), time + refillMillis(amount, meter.refill(), meter.period()));
         };
@@ -77,7 +77,7 @@ public record WriteBack(
         boolean together = switch (algorithm) {
             case QUOTA -> more.until == until;
             case SLIDING_WINDOW -> more.until / step == until / step;
-            case FIXED_WINDOW, TOKEN_BUCKET, LEAKY_BUCKET -> time < until;
+            case FIXED_WINDOW, TOKEN_BUCKET, LEAKY_BUCKET, CONCURRENCY -> time < until;
         };
         if (!together) {
             return null;

@@ -7,6 +7,7 @@ import dev.ratelimit.store.Meter;
 import dev.ratelimit.store.Operation;
 import dev.ratelimit.store.Periods;
 import dev.ratelimit.store.Reading;
+import dev.ratelimit.store.Ticket;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
@@ -21,7 +22,10 @@ import java.util.Set;
 final class OperationCodec {
 
     private static final int MAX_METER_BYTES = 61;
-    private static final int MAX_OPERATION_BYTES = 43;
+    private static final int MAX_OPERATION_BYTES = 34;
+    private static final int MORE = 1;
+    private static final int TICKET = 2;
+    private static final byte PAUSE = 6;
 
     private final Map<Digest, Integer> keys;
     private final IdentityHashMap<Meter, Integer> meters = new IdentityHashMap<>(4);
@@ -41,18 +45,35 @@ final class OperationCodec {
         for (int i = decision.size() - 1; i >= 0; i--) {
             Operation operation = decision.get(i);
             Meter meter = operation.meter();
-            Digest value = operation.caller().within(meter.group());
-            int knownKeys = keys.size();
-            int key = number(keys, value);
             int meterNumber = number(meters, meter);
             if (meterNumber > meterOrder.size()) {
                 meterOrder.add(meter);
             }
+            Ticket ticket = operation.ticket();
             operations.put(code(operation.action()));
-            operations.put(key > knownKeys ? (byte) (value.low() | 1) : 0).put((byte) (i > 0 ? 1 : 0));
-            operations.putShort((short) key).putShort((short) meterNumber).putDouble((double) operation.amount());
-            putChange(operations, operation);
+            int key = putKey(operation.caller().within(meter.group()));
+            operations.put((byte) ((i > 0 ? MORE : 0) + (ticket == null ? 0 : TICKET)));
+            operations.putShort((short) key).putShort((short) meterNumber);
+            operations.putDouble((double) (operation.holder() == 0 ? operation.amount() : operation.holder()));
+            if (operation.action() == Action.REFUND || operation.action() == Action.RESET) {
+                Reading receipt = operation.receipt();
+                operations.putDouble(receipt == null ? 0 : (double) receipt.time());
+                operations.putDouble(receipt == null ? 0 : (double) receipt.resetAt());
+            }
+            if (ticket != null) {
+                int queue = putKey(operation.queue());
+                operations.putShort((short) queue);
+                operations.putDouble((double) ticket.number()).putDouble((double) ticket.patience());
+            }
         }
+    }
+
+    /** Numbers a key, and writes the shift of its grid of expiries if this is its first use, or else 0. */
+    private int putKey(Digest value) {
+        int knownKeys = keys.size();
+        int key = number(keys, value);
+        operations.put(key > knownKeys ? (byte) (value.low() | 1) : 0);
+        return key;
     }
 
     /** The stored values that the operations touch, in the order of the script's keys. */
@@ -85,11 +106,13 @@ final class OperationCodec {
             case FIXED_WINDOW -> 2;
             case QUOTA -> 3;
             case SLIDING_WINDOW -> 4;
+            case CONCURRENCY -> 5;
         };
     }
 
     private void putMeter(ByteBuffer input, Meter meter) {
-        input.put(kind(meter.algorithm())).putInt((int) meter.identity().low());
+        input.put(meter.isPause() ? PAUSE : kind(meter.algorithm()))
+                .putInt((int) meter.identity().low());
         input.putDouble((double) meter.size())
                 .putDouble((double) meter.refill())
                 .putDouble((double) meter.period());
@@ -109,20 +132,10 @@ final class OperationCodec {
             case PEEK -> 3;
             case REFUND -> 4;
             case RESET -> 5;
+            case FORCE -> 6;
+            case QUEUE -> 7;
+            case LEAVE -> 8;
         };
-    }
-
-    /** What a write-back, a refund or a reset adds: when the usage was charged, until when, a mark and its number. */
-    private static void putChange(ByteBuffer input, Operation operation) {
-        Reading receipt = operation.receipt();
-        if (receipt != null) {
-            input.putDouble((double) receipt.time())
-                    .putDouble((double) receipt.resetAt())
-                    .putInt(0)
-                    .putDouble(0);
-        } else if (operation.action() == Action.RESET) {
-            input.putDouble(0).putDouble(0).putInt(0).putDouble(0);
-        }
     }
 
     /** Numbers things from 1, in the order in which they first appear. */

@@ -60,7 +60,7 @@ final class Refusals {
         for (int i = 0; i < operations.size(); i++) {
             Reading reading = readings.get(i);
             if (reading.source() != Reading.Source.STORE
-                    || (!reading.fits() && operations.get(i).meter().refundable())) {
+                    || (!reading.fits() && operations.get(i).refusalMayEndEarly())) {
                 return;
             }
             // Until any of the readings would change.

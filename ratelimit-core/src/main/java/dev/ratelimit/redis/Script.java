@@ -14,7 +14,7 @@ import java.util.stream.Stream;
 record Script(Keys keys, StoreClock clock) {
 
     /** One chunk of Lua, in which each file sees the locals of those before it. */
-    static final byte[] SOURCE = Stream.of("call", "counters", "logs", "write-back", "decide")
+    static final byte[] SOURCE = Stream.of("call", "counters", "logs", "write-back", "slots", "queues", "decide")
             .map(Script::load)
             .collect(joining())
             .getBytes(US_ASCII);

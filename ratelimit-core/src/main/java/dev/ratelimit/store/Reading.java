@@ -17,7 +17,7 @@ public record Reading(long level, long resetAt, long fitsAt, long time, Source s
     public enum Source {
         /** The store itself. */
         STORE,
-        /** This node's stand-in for a store that is away. */
+        /** This instance's stand-in for a store that is away. */
         LOCAL,
         /** The stand-in, for a charge that is not going to be written back, so that its refund must not be either. */
         LOCAL_ONLY,
@@ -31,6 +31,11 @@ public record Reading(long level, long resetAt, long fitsAt, long time, Source s
 
     public boolean fits() {
         return fitsAt == FITS;
+    }
+
+    /** The time until the amount fits. */
+    public long waitMillis() {
+        return fits() ? 0 : fitsAt - time;
     }
 
     public Reading with(long fitsAt, Source source) {

@@ -6,11 +6,13 @@
 
 local pack, read, floor, ceil = struct.pack, struct.unpack, math.floor, math.ceil
 
-local BUCKET, FIXED_WINDOW, QUOTA, SLIDING_WINDOW = 1, 2, 3, 4
-local ENFORCE, SHADOW, REFUND, RESET = 1, 2, 4, 5 -- 3 only reads
+local BUCKET, FIXED_WINDOW, QUOTA, SLIDING_WINDOW, SLOTS, PAUSE = 1, 2, 3, 4, 5, 6
+local ENFORCE, SHADOW, PEEK, REFUND, RESET, FORCE, QUEUE = 1, 2, 3, 4, 5, 6, 7 -- 8 leaves a queue
 local OK, REPLACED, WRONG_PERIODS, TOO_LATE, NO_WITNESS = 0, 1, 2, 3, 4
 local GRACE = 1000 -- Values outlive their usage a little, so that no rounding of clocks ends one early.
 local GRID = 8000 -- And by up to this much more; see the end of decide.lua.
+local SMALL_STEP = 10000 -- See UsageState.java, for this and for the rules that both stores share.
+local MAX_USED = 1e15
 
 local input = ARGV[1]
 local now, deadline, witnessed, meterCount, cursor = read('<ddBH', input)

@@ -1,22 +1,24 @@
 -- A way of storing has these functions. They work on a state: a table whose first element is the latest expiry in it.
---   open(value)                      the state, or nothing if the value is damaged; an empty state for false
+--   open(value)                      the state, or nothing if the value is damaged; an empty state for false. A second
+--                                    result tells that it was moved back with the clock, and must be written
 --   read(state, meter, amount)       the level, the reset time, when the amount fits (0 for now), and two hints
 --   charge(state, meter, amount, level, resetAt, hint, hint)    the new level and reset time
---   keep(state, meter, resetAt, hint) lengthens the life of usage whose numbers have slowed; tells whether it did
+--   keep(state, meter, level, resetAt, hint, hint)    after a refusal, stores a new end; tells whether there was one
+--   change(state, meter, action, amount, chargedAt, chargedUntil)    refunds or resets; returns the new state
 --   close(state)                     the value
 
--- Counters: buckets, fixed windows and quotas. The state's second element is its last index, and runs of id, expiry,
+-- Counters: buckets, fixed windows, quotas and pauses. The state's second element is its last index, and runs of id, expiry,
 -- time and used follow. It keeps the counters that this call knows nothing of.
-local counters = {}
+local counters, MAX_REFILL = {}, 3651 * 86400000
 
 function counters.open(value)
   if not value then return { 0, 2, 0, 0, 0, 0 } end
   local length = #value
   local state, last = length == 28 and { 0, 2, 0, 0, 0, 0 } or { 0, 2, 0, 0, 0, 0, 0, 0, 0, 0 }, 2
-  if length ~= 28 and (length % 28 ~= 0 or length > 28000) then return end
+  if length ~= 28 and (length % 28 ~= 0 or length > 28 * 1900) then return end
   for p = 1, length, 28 do
     local id, expiry, time, used = read('<iddd', value, p)
-    if not (used >= 0 and used <= 1e15 and expiry < horizon and time >= 0 and time < horizon) then return end
+    if not (used >= 0 and used <= MAX_USED and expiry < horizon and time >= 0 and time < horizon) then return end
     if expiry + GRACE >= now then
       state[last + 1], state[last + 2], state[last + 3], state[last + 4] = id, expiry, time, used
       last = last + 4
@@ -25,6 +27,14 @@ function counters.open(value)
   end
   state[2] = last
   return state
+end
+
+-- A bucket in debt has its time in the future, when the debt is paid, and the usage that is left then. So release 0.1.0
+-- waits for the debt too. A second counter ends at that time, and holds the debt and when it was counted.
+local function findDebt(state, id)
+  for i = 3, state[2], 4 do
+    if state[i] == -1 - id then return i end
+  end
 end
 
 -- The hints are the counter's place, if it has one, and its time once it is charged.
@@ -41,6 +51,14 @@ function counters.read(state, meter, amount, unclamped)
     local size, refill = meter.size, meter.refill
     if used > size and not unclamped then used = size end
     local level = used * period + 2 ^ 52 - 2 ^ 52 -- Rounds, at a fraction of the cost of a call.
+    if time > now then
+      local debt = findDebt(state, id)
+      if debt and state[debt + 1] == time then
+        level = level + (state[debt + 3] * period + 2 ^ 52 - 2 ^ 52)
+        level, time = math.min(level, size * period + MAX_USED, refill * MAX_REFILL), state[debt + 2]
+      end
+      if time > now + SMALL_STEP then time = now end
+    end
     if time < now then
       level, time = level - (now - time) * refill, now
       if level < 0 then level = 0 end
@@ -49,28 +67,51 @@ function counters.read(state, meter, amount, unclamped)
     local whole = drain + 2 ^ 52 - 2 ^ 52
     return level, time + (whole < drain and whole + 1 or whole), excess > 0 and time + ceil(excess / refill) or 0, p, time
   end
-  local resetAt
-  if kind == FIXED_WINDOW then
-    resetAt = time + period
-    if expiry <= now or resetAt <= now then return 0, now, 0, p, now end
-  elseif expiry <= now or time < meter.from then
-    return 0, meter.to, 0, p, now
-  elseif time > now then
-    resetAt = expiry -- A clock that steps back does not take the period back with it.
+  if expiry <= now then return 0, kind == QUOTA and meter.to or now, 0, p, now end
+  local resetAt, steppedBack = expiry, time > now + SMALL_STEP
+  if kind == QUOTA then -- CountState.java explains the cases.
+    local from, to = meter.from, meter.to
+    if steppedBack or expiry - time > 1.15 * (to - from) then
+      if time < from then return 0, to, 0, p, now end
+      resetAt = to
+    elseif time >= from and to > expiry then
+      resetAt = to
+    end
+    if steppedBack or (time >= from and time < now) then time = now end
   else
-    resetAt, time = meter.to, now
+    if kind == PAUSE then period = expiry - time end
+    if steppedBack then time = now end
+    resetAt = time + period
+    if resetAt <= now then return 0, now, 0, p, now end
+    if kind == PAUSE then return used, resetAt, resetAt, p, time end
   end
   return used, resetAt, used + amount > meter.size and resetAt or 0, p, time
 end
 
-function counters.charge(state, meter, amount, level, resetAt, p, time)
+-- What a bucket holds above the ceiling, which is by default its size, is debt.
+function counters.charge(state, meter, amount, level, resetAt, p, time, ceiling)
   local kind, used = meter.kind, level + amount
   if kind == BUCKET then
-    level = level + amount * meter.period
-    local drain = level / meter.refill
+    local period, refill = meter.period, meter.refill
+    local full = meter.size * period
+    level = level + amount * period
+    if level > full then level = math.min(level, full + MAX_USED, refill * MAX_REFILL) end
+    local drain = level / refill
     local whole = drain + 2 ^ 52 - 2 ^ 52
-    resetAt, used = time + (whole < drain and whole + 1 or whole), level / meter.period
+    resetAt, used = time + (whole < drain and whole + 1 or whole), level / period
+    if level > (ceiling or full) then
+      local paidIn = ceil((level - (ceiling or full)) / refill)
+      local left, debt = math.max(0, level - paidIn * refill), { kind = QUOTA, id = -1 - meter.id }
+      counters.charge(state, debt, (level - left) / period, 0, time + paidIn, findDebt(state, meter.id), time)
+      time, used = time + paidIn, left / period
+    elseif p and state[p + 2] >= now and state[2] > 6 then
+      local debt = findDebt(state, meter.id)
+      if debt then state[debt + 1] = 0 end
+    end
+  elseif kind == PAUSE then
+    level, used, resetAt, time = 1, 1, math.max(resetAt, now + amount), now
   else
+    if used > MAX_USED then used = MAX_USED end
     level = used
     if kind == FIXED_WINDOW then resetAt = time + meter.period end
   end
@@ -83,10 +124,15 @@ function counters.charge(state, meter, amount, level, resetAt, p, time)
   return level, resetAt
 end
 
-function counters.keep(state, _, resetAt, p)
-  if resetAt <= state[p + 1] then return false end
-  state[p + 1] = resetAt
-  if resetAt > state[1] then state[1] = resetAt end
+function counters.keep(state, meter, level, resetAt, p, time)
+  if state[p + 2] > now and resetAt ~= state[p + 1] then -- It is in debt, or the clock has stepped back.
+    counters.charge(state, meter, 0, level, resetAt, p, time)
+  elseif resetAt > state[p + 1] then
+    state[p + 1] = resetAt
+    if resetAt > state[1] then state[1] = resetAt end
+  else
+    return false
+  end
   return true
 end
 
@@ -96,16 +142,21 @@ function counters.close(state)
   return pack('<' .. string.rep('iddd', (last - 2) / 4), unpack(state, 3, last))
 end
 
-local function changeCounter(state, meter, action, amount, chargedUntil)
+function counters.change(state, meter, action, amount, _, chargedUntil)
   local level, resetAt, _, p, time = counters.read(state, meter, 0, true)
   if action == RESET then
     if p then state[p + 1] = 0 end
-  elseif level > 0 and meter.kind ~= BUCKET and resetAt == chargedUntil then
+  elseif meter.kind == BUCKET then
+    if p and state[p + 1] > now and chargedUntil > time then
+      -- What has refilled since the charge was given back already. What is above a lowered burst does not become debt.
+      local back = math.min(amount * meter.period, (chargedUntil - time) * meter.refill)
+      local ceiling = math.max(meter.size * meter.period, state[p + 3] * meter.period + 2 ^ 52 - 2 ^ 52)
+      counters.charge(state, meter, 0, math.max(0, level - back), resetAt, p, time, ceiling)
+    end
+  elseif level > 0 and (resetAt == chargedUntil or (meter.kind == QUOTA and chargedUntil > now and chargedUntil < resetAt)) then
     state[p + 3] = math.max(0, level - amount)
     if state[p + 3] == 0 then state[p + 1] = 0 end -- A window opens with the first request that counts.
-  elseif p and state[p + 1] > now and meter.kind == BUCKET and chargedUntil > time then
-    -- What has refilled since the charge was given back already.
-    local back = math.min(amount * meter.period, (chargedUntil - time) * meter.refill)
-    counters.charge(state, meter, 0, math.max(0, level - back), resetAt, p, time)
   end
+  return state
 end
+

@@ -1,5 +1,5 @@
 -- Reads the limits and the keys, decides, and writes.
-local meters, logs = {}, nil
+local meters, logs, slots, queues = {}, nil, nil, nil
 for m = 1, meterCount do
   local kind, id, size, refill, period
   kind, id, size, refill, period, cursor = read('<Biddd', input, cursor)
@@ -7,6 +7,9 @@ for m = 1, meterCount do
   if kind == SLIDING_WINDOW then
     logs = logs or makeLogs()
     meter.way = logs
+  elseif kind == SLOTS then
+    slots = slots or makeSlots()
+    meter.way = slots
   elseif kind == QUOTA then
     local a, b, c, d
     a, b, c, d, cursor = read('<dddd', input, cursor)
@@ -29,42 +32,69 @@ local states = redis.call('MGET', unpack(KEYS))
 local expiries, shifts, changed = { unpack(states) }, { unpack(states) }, { unpack(states) }
 local status, output, count = OK, { unpack(states) }, 0
 
+-- When the slowest enforced limit of the decision at hand has room.
+local lastTurn
+
+local function open(key, way, shift)
+  local stored = states[key]
+  local state, moved = way.open(stored)
+  shifts[key], changed[key], expiries[key] = shift * 31, moved and way, stored and state and state[1] or 0
+  if not state then state, changed[key], status = way.open(false), way, REPLACED end
+  states[key] = state
+end
+
 -- Reads a decision's operations on the way down, and charges them on the way back, when the verdict is known. They
 -- arrive last to first, so they are charged and answered first to last.
 local function decide(at, admitted, shadowAdmitted)
   local action, shift, more, key, m, amount, after = read('<BBBHHd', input, at)
-  local meter, state = meters[m], states[key]
+  local meter = meters[m]
   local way = meter.way
-  if shift > 0 then -- Only the first operation on a key has it.
-    local stored = state
-    shifts[key] = shift * 31
-    state = way.open(stored)
-    changed[key], expiries[key] = false, stored and state and state[1] or 0
-    if not state then state, changed[key], status = way.open(false), way, REPLACED end
-    states[key] = state
-  end
-  if action >= REFUND then
-    local chargedAt, chargedUntil, mark, number
-    chargedAt, chargedUntil, mark, number, after = read('<ddid', input, after)
-    if way == logs then
-      state = logs.change(state, meter, action, amount, chargedAt)
-    else
-      changeCounter(state, meter, action, amount, chargedUntil)
-    end
+  if shift > 0 then open(key, way, shift) end -- Only the first operation on a key has it.
+  local state = states[key]
+  if action == REFUND or action == RESET then
+    local chargedAt, chargedUntil
+    chargedAt, chargedUntil, after = read('<dd', input, after)
+    state = way.change(state, meter, action, amount, chargedAt, chargedUntil)
     states[key], changed[key] = state, way
+  elseif action == FORCE then
+    local level, resetAt, _, place, time = way.read(state, meter, 0)
+    way.charge(state, meter, amount, level, resetAt, place, time)
+    changed[key] = way
   end
 
-  local level, resetAt, fitsAt, place, time = way.read(state, meter, amount)
-  if fitsAt ~= 0 then
-    if action == ENFORCE then admitted = false elseif action == SHADOW then shadowAdmitted = false end
+  local level, resetAt, fitsAt, place, time = way.read(state, meter, action > PEEK and 0 or amount)
+  local queue, ticket, patience
+  if more > 1 then -- A ticket follows.
+    queues = queues or makeQueues()
+    shift, queue, ticket, patience, after = read('<BHdd', input, after)
+    if shift > 0 then open(queue, queues, shift) end
+    more = more - 2
+    if action <= PEEK then fitsAt = queues.turn(states[queue], ticket, state, meter, amount) end
+  end
+  if action > PEEK then
+    fitsAt = 0
+  elseif fitsAt ~= 0 then
+    if action == ENFORCE then
+      admitted = false
+      if fitsAt > lastTurn then lastTurn = fitsAt end
+    elseif action == SHADOW then
+      shadowAdmitted = false
+    end
   end
   if more == 1 then after, admitted, shadowAdmitted = decide(after, admitted, shadowAdmitted) end
 
-  if admitted and (action == ENFORCE or (action == SHADOW and shadowAdmitted)) then
+  if admitted and amount > 0 and (action == ENFORCE or (action == SHADOW and shadowAdmitted)) then
     level, resetAt = way.charge(state, meter, amount, level, resetAt, place, time)
     changed[key] = way
-  elseif action <= SHADOW and level > 0 and way.keep(state, meter, resetAt, place) then
+  elseif action <= SHADOW and level > 0 and way.keep(state, meter, level, resetAt, place, time) then
     changed[key] = way
+  end
+  if ticket and action ~= PEEK then
+    if action == QUEUE then fitsAt, level = queues.turn(states[queue], ticket, state, meter, amount) end
+    local waits = action == QUEUE or (action == ENFORCE and fitsAt ~= 0 and fitsAt == lastTurn)
+    if queues.update(states[queue], ticket, patience, way == slots and 1 or amount, fitsAt, waits) then
+      changed[queue] = queues
+    end
   end
   local n = count
   output[n + 1] = level
@@ -75,7 +105,10 @@ local function decide(at, admitted, shadowAdmitted)
 end
 
 local inputLength = #input
-while cursor <= inputLength do cursor = decide(cursor, true, true) end
+while cursor <= inputLength do
+  lastTurn = 0
+  cursor = decide(cursor, true, true)
+end
 local reply = pack('<dB' .. string.rep('d', count), now, status, unpack(output, 1, count))
 
 -- Setting an expiry costs as much as the write. So a key expires on a grid of 8 s, and a write that stays within its
@@ -86,10 +119,10 @@ for key = 1, #KEYS do
   if way then
     local name, state, given, shift = KEYS[key], states[key], expiries[key], shifts[key]
     local expiry = state[1] > now and state[1] or now
-    if given > now and expiry <= given + (shift - given) % 8000 then
+    if given > now and expiry <= given + (shift - given) % GRID then
       call('SET', name, way.close(state), 'KEEPTTL')
     else
-      local life = expiry + (shift - expiry) % 8000 - now + GRACE + keepLonger
+      local life = expiry + (shift - expiry) % GRID - now + GRACE + keepLonger
       call('SET', name, way.close(state), 'PX', string.format('%d', life))
     end
   end

@@ -1,7 +1,7 @@
--- Logs: sliding windows. The entries stay packed. LogTally.java explains how they are merged.
+-- Logs: sliding windows. The entries stay packed. LogState.java explains how they are merged.
 local function makeLogs()
   local logs, sub = {}, string.sub
-  local ENTRY, FIRST, SIZE, EXACT_ENTRIES, SLOTS = '<I6I5', 17, 11, 128, 120
+  local ENTRY, FIRST, SIZE, EXACT_ENTRIES, SLICES, MAX_COUNT = '<I6I5', 17, 11, 128, 120, 2 ^ 40 - 1
 
   -- The live entries are in `value` from `first` up to `stop`; the newest is apart, as `time` and `count`.
   function logs.open(value)
@@ -14,9 +14,16 @@ local function makeLogs()
       stop = length - SIZE
       time, count = read(ENTRY, value, stop + 1)
     end
-    if total >= 0 and total <= 1e15 and expiry < horizon and time < horizon then
+    if not (total >= 0 and total <= MAX_USED and expiry < horizon and time < horizon) then return end
+    if time <= now + SMALL_STEP then
       return { expiry, total = total, value = value, first = FIRST, stop = stop, time = time, count = count }
     end
+    local step, moved = time - now, { pack('<dd', expiry - time + now, total) }
+    for p = FIRST, length, SIZE do
+      time, count = read(ENTRY, value, p)
+      moved[#moved + 1] = pack(ENTRY, math.max(0, time - step), count)
+    end
+    return logs.open(table.concat(moved)), true
   end
 
   -- The hint is the place of the oldest live entry.
@@ -40,12 +47,13 @@ local function makeLogs()
   end
 
   function logs.charge(state, meter, amount, level, resetAt, p)
-    local period, time, slot = meter.period, state.time, ceil(meter.period / SLOTS)
+    local period, time, slice = meter.period, state.time, ceil(meter.period / SLICES)
     state.first = p
     if level == 0 then
       state.time, state.count = now, amount
     elseif time >= now
-        or (state.stop - p + 1 >= (EXACT_ENTRIES - 1) * SIZE and floor(time / slot) == floor(now / slot)) then
+        or (state.stop - p + 1 >= (EXACT_ENTRIES - 1) * SIZE and floor(time / slice) == floor(now / slice)) then
+      if amount > MAX_COUNT - state.count then amount = MAX_COUNT - state.count end
       state.time, state.count = math.max(time, now), state.count + amount
     else
       -- This call has not changed the newest entry, or its time would be now. So it still follows the others in `value`.
@@ -66,7 +74,6 @@ local function makeLogs()
     return pack('<dd', state[1], state.total) .. sub(state.value, state.first, state.stop) .. newest
   end
 
-  -- Returns the new state.
   function logs.change(state, meter, action, amount, chargedAt)
     if action == RESET then return logs.open(false) end
     if now >= chargedAt + meter.period or state[1] <= now then return state end

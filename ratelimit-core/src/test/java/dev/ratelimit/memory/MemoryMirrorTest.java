@@ -25,7 +25,7 @@ class MemoryMirrorTest {
 
     private final FakeClock clock = new FakeClock();
     private final Store primary = new MemoryStore(clock, 1 << 20);
-    private final MemoryStore mirror = new MemoryStore(clock, 1 << 20);
+    private final MirrorStore mirror = new MirrorStore(clock, 1 << 20);
     private final List<Runnable> reports = new ArrayList<>();
     private final RateLimiter before = new RateLimiter(operations -> {
         List<Reading> readings = primary.apply(operations).join();
@@ -36,7 +36,7 @@ class MemoryMirrorTest {
     private final Caller ann = Caller.of("k", "ann");
 
     @ParameterizedTest
-    @EnumSource
+    @EnumSource(names = "CONCURRENCY", mode = EnumSource.Mode.EXCLUDE)
     void theLatestReadingStandsInWhateverOrderTheyArrive(Algorithm algorithm) {
         Policy policy = policy(algorithm);
         before.tryAcquire(policy, ann, 2);
@@ -51,7 +51,7 @@ class MemoryMirrorTest {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @EnumSource(names = "CONCURRENCY", mode = EnumSource.Mode.EXCLUDE)
     void aRefundAResetAndTheStoresReturnAreFollowed(Algorithm algorithm) {
         Policy policy = policy(algorithm);
         before.tryAcquire(policy, ann, 3);

@@ -65,7 +65,7 @@ class OutageTest {
     private RateLimiter limiter = new RateLimiter(store);
 
     @ParameterizedTest
-    @EnumSource
+    @EnumSource(names = "CONCURRENCY", mode = EnumSource.Mode.EXCLUDE)
     void theSameLimitsHoldLocallyFromTheUsageLastSeen(Algorithm algorithm) {
         Policy policy =
                 Policy.of("p", Limit.builder("l", "10/h").algorithm(algorithm).build());

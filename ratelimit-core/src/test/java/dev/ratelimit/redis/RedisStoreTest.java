@@ -150,7 +150,9 @@ class RedisStoreTest {
     }
 
     @ParameterizedTest
-    @EnumSource(names = "QUOTA", mode = EnumSource.Mode.EXCLUDE)
+    @EnumSource(
+            names = {"QUOTA", "CONCURRENCY"},
+            mode = EnumSource.Mode.EXCLUDE)
     void callersOnSeveralClientsRaceForExactlyTheLimit(Algorithm algorithm) {
         List<RateLimiter> limiters =
                 Stream.generate(() -> limiter(builder())).limit(4).toList();

@@ -67,7 +67,8 @@ class SameDecisionsTest {
         for (int seed = 0; seed < HISTORIES; seed++) {
             Random random = new Random(seed);
             boolean large = seed % 5 == 0;
-            List<Algorithm> algorithms = Stream.generate(() -> pick(random, List.of(Algorithm.values())))
+            List<Algorithm> algorithms = Stream.generate(
+                            () -> pick(random, List.of(Algorithm.values()).subList(0, 5)))
                     .limit(1 + random.nextInt(3))
                     .toList();
             Policy policy = policy("p" + seed, algorithms, large, random);

@@ -1,0 +1,222 @@
+package dev.ratelimit.memory;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.ratelimit.store.Meter;
+import dev.ratelimit.store.Operation;
+import dev.ratelimit.store.Reading;
+import java.util.Arrays;
+
+/**
+ * A sliding window: a log of times and counts. It is exact up to {@value #EXACT_ENTRIES} entries. Past that, requests
+ * within one of {@value #SLICES} slices of the window share an entry with the latest of their times, so they leave the
+ * window a little late and never early. When memory runs short, the same is done with fewer slices.
+ */
+final class LogState extends UsageState {
+
+    private static final int EXACT_ENTRIES = 128;
+    private static final int SLICES = 120;
+    private static final int SPREAD_ENTRIES = 16;
+    private static final int FIXED_BYTES = 88;
+
+    /** What Redis has room for in one entry. */
+    private static final long MAX_COUNT = (1L << 40) - 1;
+
+    /** Pairs of a time and a count, oldest first, from {@link #head} up to {@link #tail}. */
+    private long[] log = new long[2];
+
+    private int head;
+    private int tail;
+    private long total;
+
+    /** The window's length when it was last changed. */
+    private long period;
+
+    @Override
+    void open(Meter meter, long now) {
+        if (mirroredAt != 0 && tail > head) {
+            spread(meter);
+        }
+        if (tail > head && log[tail - 2] > now + SMALL_STEP_MILLIS) {
+            long step = log[tail - 2] - now;
+            expiry -= step;
+            for (int i = head; i < tail; i += 2) {
+                log[i] -= step;
+            }
+        }
+    }
+
+    @Override
+    Reading read(Meter meter, long now, long amount) {
+        int first = firstLive(meter.period(), now);
+        long level = levelFrom(first);
+        if (level == 0) {
+            return new Reading(0, now, Reading.FITS, now);
+        }
+        long fitsAt = Reading.FITS;
+        long excess = level + amount - meter.size();
+        for (int i = first; excess > 0 && i < tail; i += 2) {
+            excess -= log[i + 1];
+            fitsAt = log[i] + meter.period();
+        }
+        return new Reading(level, log[first] + meter.period(), fitsAt, now);
+    }
+
+    /** Each full size of the amount takes one more window. */
+    @Override
+    long turn(Meter meter, long now, long amount) {
+        long windows = (amount - 1) / meter.size();
+        long fitsAt = read(meter, now, amount - windows * meter.size()).fitsAt();
+        return windows == 0 ? fitsAt : Math.max(fitsAt, now) + windows * meter.period();
+    }
+
+    @Override
+    Reading charge(Operation operation, Reading before) {
+        period = operation.meter().period();
+        head = firstLive(period, before.time());
+        total = before.level();
+        add(before.time(), operation.amount());
+        return new Reading(total, log[head] + period, Reading.FITS, before.time());
+    }
+
+    @Override
+    void refund(Operation operation, long now) {
+        long chargedAt = requireNonNull(operation.receipt()).time();
+        if (now >= chargedAt + operation.meter().period()) {
+            return;
+        }
+        for (int i = firstLive(operation.meter().period(), now); i < tail; i += 2) {
+            if (log[i] >= chargedAt) {
+                long back = Math.min(operation.amount(), log[i + 1]);
+                total -= back;
+                log[i + 1] -= back;
+                if (log[i + 1] == 0) {
+                    System.arraycopy(log, i + 2, log, i, tail - i - 2);
+                    tail -= 2;
+                }
+                return;
+            }
+        }
+    }
+
+    @Override
+    void keep(Meter meter, Reading reading) {
+        period = Math.max(period, meter.period());
+        expiry = Math.max(expiry, log[tail - 2] + meter.period());
+    }
+
+    /** Only the count and the oldest time are known. Until the copy is needed, all the rest counts as made now. */
+    @Override
+    void mirror(Operation operation, Reading reading, boolean charged) {
+        period = operation.meter().period();
+        log = log.length == 4 ? log : new long[4];
+        head = 0;
+        tail = 0;
+        total = 0;
+        expiry = 0;
+        if (reading.level() > 0) {
+            add(Math.min(reading.time(), reading.resetAt() - period), 1);
+        }
+        if (reading.level() > 1) {
+            add(reading.time(), reading.level() - 1);
+        }
+    }
+
+    @Override
+    double used(long now) {
+        return (double) levelFrom(firstLive(period, now));
+    }
+
+    @Override
+    void coarsen(int parts, long now) {
+        int first = firstLive(period, now);
+        total = levelFrom(first);
+        // Slices of the time that the log spans, so that a burst is not held for longer than it lasted.
+        long start = first == tail ? 0 : log[first];
+        long slice = tail - first <= 2 * parts ? 1 : (log[tail - 2] - start) / parts + 1;
+        int end = 0;
+        for (int i = first; i < tail; i += 2) {
+            long count = log[i + 1];
+            if (end > 0 && (log[end - 2] - start) / slice == (log[i] - start) / slice) {
+                end -= 2;
+                count += log[end + 1];
+            }
+            log[end++] = log[i];
+            log[end++] = count;
+        }
+        head = 0;
+        tail = end;
+        if (end < log.length) {
+            log = Arrays.copyOf(log, end);
+        }
+    }
+
+    @Override
+    int bytes() {
+        return FIXED_BYTES + Long.BYTES * log.length;
+    }
+
+    /**
+     * A mirrored window that is full stays full for as long as it might be. Otherwise its requests are spread evenly, so
+     * that an outage does not shut out a steady caller.
+     */
+    private void spread(Meter meter) {
+        long count = total;
+        long oldest = log[head];
+        long newest = log[tail - 2];
+        if (count < meter.size() && tail - head == 4) {
+            tail -= 2;
+            total = 1;
+            long parts = Math.min(count - 1, SPREAD_ENTRIES);
+            for (long part = 1; part <= parts; part++) {
+                add(oldest + (newest - oldest) * part / parts, 1 + (count - 1) * part / parts - total);
+            }
+        }
+    }
+
+    private void add(long now, long amount) {
+        if (tail > head && (log[tail - 2] >= now || (tail - head >= 2 * EXACT_ENTRIES && inLastSlice(now)))) {
+            log[tail - 2] = Math.max(log[tail - 2], now);
+        } else {
+            if (tail == log.length) {
+                int length = tail - head;
+                log = Arrays.copyOfRange(log, head, head + 2 * (1 + length * 3 / 4));
+                head = 0;
+                tail = length;
+            }
+            log[tail++] = now;
+            log[tail++] = 0;
+        }
+        long added = Math.min(amount, MAX_COUNT - log[tail - 1]);
+        log[tail - 1] += added;
+        total += added;
+        expiry = log[tail - 2] + period;
+    }
+
+    private boolean inLastSlice(long now) {
+        long slice = (period + SLICES - 1) / SLICES;
+        return log[tail - 2] / slice == now / slice;
+    }
+
+    private int firstLive(long length, long now) {
+        if (expiry <= now) {
+            return tail;
+        }
+        int first = head;
+        while (first < tail && log[first] + length <= now) {
+            first += 2;
+        }
+        return first;
+    }
+
+    private long levelFrom(int first) {
+        if (first == tail) {
+            return 0;
+        }
+        long level = total;
+        for (int i = head; i < first; i += 2) {
+            level -= log[i + 1];
+        }
+        return level;
+    }
+}

@@ -1,0 +1,147 @@
+package dev.ratelimit.memory;
+
+import dev.ratelimit.store.Digest;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The entries of some of the callers, within a share of the store's bound. Guarded by its own monitor.
+ *
+ * <p>Nothing is ordered as it changes, so a decision costs one look-up. A shard that must make room frees an eighth of
+ * its share in one sweep, in this order: what has ended, the detail of logs, and then the least spent entries. Quotas
+ * are long-lived and are seldom much spent, so the most spent of them keep a quarter of the share in any case.
+ */
+final class Shard {
+
+    /** A map's node and its place in the table, and the key. */
+    private static final int KEY_BYTES = 72;
+
+    /** Ended usage is kept a little, as in Redis, so that a clock that wavers does not lose it. */
+    private static final long GRACE_MILLIS = 1_000;
+
+    private static final long SWEEP_MILLIS = 60_000;
+
+    /** The entries that a log is cut to, one step after another. */
+    private static final int[] LOG_PARTS = {64, 32, 16, 8, 4};
+
+    /** What all shards of a store share. */
+    static final class Bound {
+
+        final AtomicLong forgotten = new AtomicLong();
+        private final AtomicLong bytes = new AtomicLong();
+        private final long maxBytes;
+        private final long share;
+        private final Runnable onFirstForgotten;
+
+        Bound(long maxBytes, int shards, Runnable onFirstForgotten) {
+            this.onFirstForgotten = onFirstForgotten;
+            this.maxBytes = maxBytes;
+            this.share = maxBytes / shards;
+        }
+    }
+
+    private final Map<Digest, Entry> entries = new HashMap<>();
+    private final Bound bound;
+    private long bytes;
+    private long sweptAt;
+
+    /** Above the share only while what must be kept is, so that such a shard is not swept at every call. */
+    private long sweepAbove;
+
+    Shard(Bound bound) {
+        this.bound = bound;
+        this.sweepAbove = bound.share;
+    }
+
+    @Nullable
+    Entry find(Digest key) {
+        return entries.get(key);
+    }
+
+    /** Adds a new entry, or notes that one has changed in size. */
+    void file(Digest key, Entry entry) {
+        if (entry.filedBytes == 0) {
+            entries.put(key, entry);
+        }
+        count(entry, KEY_BYTES + entry.bytes());
+    }
+
+    void remove(Digest key) {
+        Entry entry = entries.remove(key);
+        if (entry != null) {
+            count(entry, 0);
+        }
+    }
+
+    /** Comes before a call's look-ups, so that no entry that the call holds is dropped under it. */
+    void tidy(long now) {
+        // One caller with many limits may exceed a share for as long as the store has room.
+        boolean full = bytes > sweepAbove && bound.bytes.get() > bound.maxBytes;
+        if (full || Math.abs(now - sweptAt) > SWEEP_MILLIS) {
+            sweptAt = now;
+            entries.values().removeIf(entry -> entry.expiry + GRACE_MILLIS < now && drop(entry));
+            if (full) {
+                makeRoom(bound.share - bound.share / 8, now);
+            }
+            sweepAbove = Math.max(bound.share, full ? bytes + bytes / 8 : 0);
+        }
+    }
+
+    private void makeRoom(long goal, long now) {
+        for (int i = 0; i < LOG_PARTS.length && bytes > goal; i++) {
+            for (Entry entry : entries.values()) {
+                entry.coarsen(LOG_PARTS[i], now);
+                count(entry, KEY_BYTES + entry.bytes());
+            }
+        }
+        if (bytes > goal) {
+            forgetLeastSpent(goal, now);
+        }
+    }
+
+    private void forgetLeastSpent(long goal, long now) {
+        List<Entry> all = new ArrayList<>(entries.values());
+        long[] order = new long[all.size()];
+        long quotaBytes = 0;
+        for (int i = 0; i < order.length; i++) {
+            Entry entry = all.get(i);
+            float spent = entry.expiry <= now ? -Entry.KEEP : entry.spent(now);
+            // The bits of a float sort as it does, once a negative one's are flipped.
+            int bits = Float.floatToIntBits(spent);
+            order[i] = (long) (bits < 0 ? bits ^ Integer.MAX_VALUE : bits) << Integer.SIZE | i;
+            quotaBytes += entry.isQuota() ? entry.filedBytes : 0;
+        }
+        Arrays.sort(order);
+        for (int i = 0; i < order.length && bytes > goal; i++) {
+            Entry entry = all.get((int) order[i]);
+            boolean live = entry.expiry > now;
+            if (!live || !(entry.spent(now) == Entry.KEEP || (entry.isQuota() && quotaBytes <= bound.share / 4))) {
+                quotaBytes -= entry.isQuota() ? entry.filedBytes : 0;
+                if (live && bound.forgotten.getAndIncrement() == 0) {
+                    bound.onFirstForgotten.run();
+                }
+                drop(entry);
+            }
+        }
+        entries.values().removeIf(entry -> entry.filedBytes == 0);
+    }
+
+    private boolean drop(Entry entry) {
+        count(entry, 0);
+        return true;
+    }
+
+    private void count(Entry entry, int entryBytes) {
+        int change = entryBytes - entry.filedBytes;
+        if (change != 0) {
+            entry.filedBytes = entryBytes;
+            bytes += change;
+            bound.bytes.addAndGet(change);
+        }
+    }
+}

@@ -1,0 +1,228 @@
+package dev.ratelimit.memory;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.ratelimit.store.Action;
+import dev.ratelimit.store.Digest;
+import dev.ratelimit.store.Meter;
+import dev.ratelimit.store.Operation;
+import dev.ratelimit.store.Reading;
+import dev.ratelimit.store.Ticket;
+import dev.ratelimit.store.Verdict;
+import java.time.InstantSource;
+import java.util.Arrays;
+import java.util.List;
+
+/**
+ * Applies operations to usage in memory, as {@code decide.lua} does in Redis. Thread-safe. It takes only monitors, and
+ * briefly, so it may run on an event loop.
+ */
+final class UsageTable {
+
+    private static final long MIN_BYTES = 1L << 20;
+
+    /** Small enough to sweep in under a millisecond, and large enough that chance fills all shards alike. */
+    private static final long SHARD_BYTES = 256L << 10;
+
+    private static final int MAX_SHARDS = 1 << 12;
+
+    private final InstantSource clock;
+    private final Shard.Bound bound;
+    private final Shard[] shards;
+
+    UsageTable(InstantSource clock, long maxBytes, Runnable onFirstForgotten) {
+        if (maxBytes < MIN_BYTES) {
+            throw new IllegalArgumentException("the memory bound must be at least 1 MB, not " + maxBytes + " bytes");
+        }
+        this.clock = clock;
+        this.shards = new Shard[(int) Math.min(Long.highestOneBit(maxBytes / SHARD_BYTES), MAX_SHARDS)];
+        this.bound = new Shard.Bound(maxBytes, shards.length, onFirstForgotten);
+        Arrays.setAll(shards, i -> new Shard(bound));
+    }
+
+    long forgotten() {
+        return bound.forgotten.get();
+    }
+
+    List<Reading> apply(List<Operation> operations) {
+        return lockAndApply(operations, -1);
+    }
+
+    /** Takes another store's readings as the usage here, unless it has reported something later. */
+    void mirror(List<Operation> operations, List<Reading> readings) {
+        Verdict verdict = Verdict.of(operations, readings);
+        for (int i = 0; i < operations.size(); i++) {
+            Operation operation = operations.get(i);
+            if (operation.action() != Action.QUEUE && operation.action() != Action.LEAVE) {
+                Shard shard = shardOf(operation);
+                synchronized (shard) {
+                    mirror(shard, operation, readings.get(i), verdict.charges(operation.action()));
+                }
+            }
+        }
+    }
+
+    private static void mirror(Shard shard, Operation operation, Reading reading, boolean charged) {
+        shard.tidy(reading.time());
+        Digest key = operation.identity();
+        if (operation.action() == Action.RESET) {
+            shard.remove(key);
+        }
+        UsageState state = stateOf(shard, key, operation.meter());
+        if ((state.filedBytes > 0 || reading.level() > 0) && !isOutdated(operation, reading, state)) {
+            state.mirror(operation, reading, charged);
+            state.mirroredAt = reading.time();
+            file(shard, key, state, operation);
+        }
+    }
+
+    /** Within one millisecond, the charge that saw the most came last. */
+    private static boolean isOutdated(Operation operation, Reading reading, UsageState state) {
+        long age = state.mirroredAt - reading.time();
+        if (operation.holder() != 0 || age < 0 || age > UsageState.SMALL_STEP_MILLIS) {
+            return false;
+        }
+        return age > 0
+                || (operation.action().charges()
+                        && (double) reading.level() / operation.meter().unit() < state.used(reading.time()));
+    }
+
+    /** Takes the monitors of the operations' shards in ascending order, so that two decisions cannot deadlock. */
+    private List<Reading> lockAndApply(List<Operation> operations, int locked) {
+        int next = shards.length;
+        for (int i = 0; i < operations.size(); i++) {
+            int index = indexOf(operations.get(i));
+            next = index > locked ? Math.min(next, index) : next;
+        }
+        if (next == shards.length) {
+            return applyLocked(operations, clock.millis());
+        }
+        synchronized (shards[next]) {
+            return lockAndApply(operations, next);
+        }
+    }
+
+    private List<Reading> applyLocked(List<Operation> operations, long now) {
+        int count = operations.size();
+        for (int i = 0; i < count; i++) {
+            shardOf(operations.get(i)).tidy(now);
+        }
+        UsageState[] states = new UsageState[count];
+        Reading[] readings = new Reading[count];
+        long lastTurn = 0;
+        for (int i = count - 1; i >= 0; i--) {
+            Operation operation = operations.get(i);
+            states[i] = open(operation, now);
+            readings[i] = read(operation, states[i], now);
+            lastTurn = operation.action() == Action.ENFORCE ? Math.max(lastTurn, readings[i].fitsAt()) : lastTurn;
+        }
+        List<Reading> answers = Arrays.asList(readings);
+        Verdict verdict = Verdict.of(operations, answers);
+        for (int i = 0; i < count; i++) {
+            Operation operation = operations.get(i);
+            readings[i] = commit(operation, states[i], readings[i], verdict);
+            if (operation.ticket() != null) {
+                readings[i] = updateQueue(operation, readings[i], lastTurn);
+            }
+        }
+        return answers;
+    }
+
+    /** Finds the usage, and makes the changes that depend on no verdict. */
+    private UsageState open(Operation operation, long now) {
+        Shard shard = shardOf(operation);
+        Digest key = operation.identity();
+        Meter meter = operation.meter();
+        if (operation.action() == Action.RESET) {
+            shard.remove(key);
+        }
+        UsageState state = stateOf(shard, key, meter);
+        state.open(meter, now);
+        state.mirroredAt = 0;
+        if (operation.action() == Action.REFUND) {
+            state.refund(operation, now);
+        } else if (operation.action() == Action.FORCE) {
+            state.charge(operation, state.read(meter, now, 0));
+        }
+        if (state.filedBytes > 0 || operation.action() == Action.FORCE) {
+            shard.file(key, state);
+        }
+        return state;
+    }
+
+    private Reading read(Operation operation, UsageState state, long now) {
+        Meter meter = operation.meter();
+        Ticket ticket = operation.ticket();
+        Action action = operation.action();
+        if (!action.charges() && action != Action.PEEK && action != Action.QUEUE) {
+            return state.read(meter, now, 0).with(Reading.FITS, Reading.Source.STORE);
+        }
+        Reading reading = state.read(meter, now, Math.min(operation.amount(), meter.size()));
+        if (ticket == null) {
+            return reading;
+        }
+        long ahead = queueOf(operation).ahead(ticket, now);
+        long turn = ahead == 0 ? reading.fitsAt() : state.turn(meter, now, ahead + operation.amount());
+        return new Reading(action == Action.QUEUE ? ahead : reading.level(), reading.resetAt(), turn, now);
+    }
+
+    private Reading updateQueue(Operation operation, Reading before, long lastTurn) {
+        Ticket ticket = requireNonNull(operation.ticket());
+        Action action = operation.action();
+        Shard shard = shardOf(operation);
+        Reading reading = action == Action.QUEUE
+                ? read(operation, stateOf(shard, operation.identity(), operation.meter()), before.time())
+                : before;
+        if (action != Action.PEEK) {
+            QueueState queue = queueOf(operation);
+            boolean waits = action == Action.QUEUE
+                    || (action == Action.ENFORCE && !reading.fits() && reading.fitsAt() == lastTurn);
+            if (waits && ticket.joins(reading)) {
+                queue.join(ticket, operation.amount(), reading);
+            } else {
+                queue.leave(ticket);
+            }
+            if (queue.expiry > 0) {
+                shard.file(operation.queue(), queue);
+            }
+        }
+        return reading;
+    }
+
+    private Reading commit(Operation operation, UsageState state, Reading before, Verdict verdict) {
+        if (verdict.charges(operation.action()) && operation.amount() > 0) {
+            Reading after = state.charge(operation, before);
+            file(shardOf(operation), operation.identity(), state, operation);
+            return after;
+        }
+        if (operation.action().charges() && before.level() > 0) {
+            state.keep(operation.meter(), before);
+        }
+        return before;
+    }
+
+    private static void file(Shard shard, Digest key, UsageState state, Operation operation) {
+        if (operation.action().charges() || state.filedBytes == 0) {
+            long size = Math.max(1, operation.meter().size() - operation.meter().overage());
+            state.size = (float) (operation.action() == Action.SHADOW ? -size : size);
+        }
+        shard.file(key, state);
+    }
+
+    private static UsageState stateOf(Shard shard, Digest key, Meter meter) {
+        return shard.find(key) instanceof UsageState state ? state : UsageState.of(meter);
+    }
+
+    private QueueState queueOf(Operation operation) {
+        return shardOf(operation).find(operation.queue()) instanceof QueueState queue ? queue : new QueueState();
+    }
+
+    private Shard shardOf(Operation operation) {
+        return shards[indexOf(operation)];
+    }
+
+    /** By the caller alone, so that most decisions take one monitor; and by other bits than those of its hash code. */
+    private int indexOf(Operation operation) {
+        return (int) operation.caller().high() & (shards.length - 1);
+    }
+}
