@@ -126,13 +126,14 @@ public final class RedisStore implements Store {
 
     @Override
     public StoreStatus status() {
-        Router router = session.router;
-        StoreStatus worst = router.status();
+        StoreStatus servers = session.router.status();
         String clash = owners.clash();
-        if (worst.state() == StoreStatus.State.AVAILABLE && !clash.isEmpty()) {
-            worst = new StoreStatus(StoreStatus.State.CLASH, clash);
-        }
-        return new StoreStatus(worst.state(), worst.detail(), risks(router));
+        return servers.serving() && !clash.isEmpty() ? new StoreStatus(StoreStatus.State.CLASH, clash) : servers;
+    }
+
+    @Override
+    public List<String> risks() {
+        return risks(session.router);
     }
 
     @Override
@@ -146,7 +147,7 @@ public final class RedisStore implements Store {
     }
 
     /**
-     * If Redis may not keep quotas for long, the store says so in its status, and once in the log. It does that from
+     * If Redis may not keep quotas for long, the store says so in its {@link #risks()}, and once in the log. It does that from
      * the first use of a quota, or from this call.
      */
     public void expectQuotas() {

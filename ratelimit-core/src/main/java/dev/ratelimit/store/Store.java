@@ -21,6 +21,11 @@ public interface Store extends AutoCloseable {
         return StoreStatus.AVAILABLE;
     }
 
+    /** Names the settings of the store's servers that could lose usage. Never blocks. */
+    default List<String> risks() {
+        return List.of();
+    }
+
     /** An estimate of the store's clock, in epoch milliseconds. Never blocks. */
     default long millis() {
         return System.currentTimeMillis();

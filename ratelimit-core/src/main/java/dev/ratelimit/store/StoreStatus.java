@@ -1,23 +1,15 @@
 package dev.ratelimit.store;
 
-import java.util.List;
-
 /**
  * Whether a store is serving.
  *
  * @param state the worst state among the store's servers
  * @param detail which server fails and why; empty while all is well
- * @param risks settings of the servers that could lose usage
  */
-public record StoreStatus(State state, String detail, List<String> risks) {
+public record StoreStatus(State state, String detail) {
 
     /** All is well. */
     public static final StoreStatus AVAILABLE = new StoreStatus(State.AVAILABLE, "");
-
-    /** A status with no known risk. */
-    public StoreStatus(State state, String detail) {
-        this(state, detail, List.of());
-    }
 
     /** Tells whether decisions come from the store. */
     public boolean serving() {

@@ -53,19 +53,19 @@ class FaultsUnderLoadTest {
                 Load load = new Load(() -> RedisStore.builder(proxy.uri()))) {
             long running = Heap.storeThreads();
 
-            fault.begin(redis, proxy);
+            fault.begin(redis, proxy, load);
             if (fault.lasts()) {
                 load.awaitLocalDecisions();
             }
             load.carryOn();
-            fault.end(redis);
+            fault.end(redis, proxy);
             if (fault != Fault.SCRIPTS_FLUSHED) {
-                load.awaitLogged("is back", Load.NODES);
+                load.awaitLogged("is back", Load.INSTANCES);
             }
             load.awaitRecovery();
             load.carryOn();
 
-            assertThat(Heap.storeThreads()).isLessThanOrEqualTo(running);
+            await().until(() -> Heap.storeThreads() <= running);
             load.finish(0);
         }
     }
@@ -81,8 +81,7 @@ class FaultsUnderLoadTest {
             load.awaitLocalDecisions();
             load.stop();
 
-            assertThat(load.counted()).isBetween(load.admittedByRedis(), load.admitted());
-            load.finish(load.localDecisions());
+            assertThat(load.finish(0)).isZero();
         }
     }
 

@@ -12,28 +12,31 @@ import dev.ratelimit.RateLimiter;
 import dev.ratelimit.Usage;
 import dev.ratelimit.fixtures.FakeClock;
 import dev.ratelimit.fixtures.LogCapture;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicIntegerArray;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
- * Two nodes under steady load, and the promises of docs/reliability.md that are checked at the end. The clock stands
+ * Two instances under steady load, and the promises of docs/reliability.md that are checked at the end. The clock stands
  * still, so that nothing refills and no month ends.
  */
 final class Load implements AutoCloseable {
 
-    static final int NODES = 2;
+    static final int INSTANCES = 2;
     static final int THREADS = 8;
     static final int CALLERS = 30;
     static final Duration TIMEOUT = Duration.ofMillis(300);
@@ -50,6 +53,7 @@ final class Load implements AutoCloseable {
     final List<RedisStore> stores;
     private final Supplier<RedisStore> connect;
     private final List<RateLimiter> limiters;
+    private final AtomicReferenceArray<RateLimiter> inUse = new AtomicReferenceArray<>(THREADS);
     private final LogCapture log = new LogCapture();
     private final ExecutorService pool = Executors.newFixedThreadPool(THREADS);
     private final List<CompletableFuture<Void>> workers = new ArrayList<>();
@@ -59,18 +63,22 @@ final class Load implements AutoCloseable {
     private final AtomicLong byRedis = new AtomicLong();
     private final AtomicLong longestNanos = new AtomicLong();
     private volatile boolean running = true;
+    private int replacements;
 
     Load(Supplier<RedisStore.Builder> builder) {
         FakeClock clock = new FakeClock();
-        connect = () ->
-                TestRedisStores.onClock(builder.get().timeout(TIMEOUT), clock).connect();
-        stores = Stream.generate(connect).limit(NODES).toList();
-        limiters = stores.stream().map(RateLimiter::new).toList();
+        Path folder = TestRedisStores.newSaveFolder();
+        connect = () -> TestRedisStores.onClock(builder.get().timeout(TIMEOUT), clock)
+                .saveFolder(folder)
+                .connect();
+        stores = new CopyOnWriteArrayList<>(
+                Stream.generate(connect).limit(INSTANCES).toList());
+        limiters =
+                new CopyOnWriteArrayList<>(stores.stream().map(RateLimiter::new).toList());
         for (RateLimiter limiter : limiters) {
             IntStream.range(0, CALLERS).forEach(i -> limiter.tryAcquire(SPENT, caller(i)));
         }
-        IntStream.range(0, THREADS)
-                .forEach(i -> workers.add(CompletableFuture.runAsync(() -> work(limiters.get(i % NODES)), pool)));
+        IntStream.range(0, THREADS).forEach(i -> workers.add(CompletableFuture.runAsync(() -> work(i), pool)));
         carryOn();
     }
 
@@ -82,6 +90,16 @@ final class Load implements AutoCloseable {
     void carryOn() {
         long target = admitted() + 400;
         until(() -> admitted() >= target);
+    }
+
+    /** As in a rolling deploy. The new instance has seen no caller. */
+    void replaceAnInstance() {
+        int index = replacements++ % INSTANCES;
+        RedisStore old = stores.set(index, connect.get());
+        RateLimiter next = new RateLimiter(stores.get(index));
+        limiters.set(index, next);
+        until(() -> IntStream.range(0, THREADS).allMatch(i -> i % INSTANCES != index || next.equals(inUse.get(i))));
+        old.close();
     }
 
     void awaitLocalDecisions() {
@@ -124,10 +142,10 @@ final class Load implements AutoCloseable {
                 "%d admitted, %d of them locally in %d outages, %d uncounted; longest wait %d ms%n",
                 admitted(), local.get(), outages, uncounted, NANOSECONDS.toMillis(longestNanos.get()));
         assertThat(Duration.ofNanos(longestNanos.get())).isLessThan(LONGEST_WAIT);
-        assertThat(spentAdmitted).hasValue(0);
-        assertThat(uncounted).isBetween(0L, lostByRedis + (outages + 1) * THREADS / NODES);
+        assertThat(spentAdmitted).hasValueLessThanOrEqualTo((long) replacements * CALLERS);
+        assertThat(uncounted).isBetween(0L, lostByRedis + (outages + 1) * THREADS / INSTANCES);
         assertThat(IntStream.range(0, CALLERS).map(capped::get))
-                .allMatch(admitted -> admitted <= NODES * CAP + lostByRedis + THREADS);
+                .allMatch(admitted -> admitted <= (long) (INSTANCES + replacements) * CAP + lostByRedis + THREADS);
         return uncounted;
     }
 
@@ -155,8 +173,10 @@ final class Load implements AutoCloseable {
         log.close();
     }
 
-    private void work(RateLimiter limiter) {
+    private void work(int thread) {
         while (running) {
+            RateLimiter limiter = limiters.get(thread % INSTANCES);
+            inUse.set(thread, limiter);
             int number = ThreadLocalRandom.current().nextInt(CALLERS);
             Usage usage = timed(limiter, METERED, number).usage("l");
             assertThat(usage.charged()).isTrue();

@@ -34,10 +34,10 @@ class Soak {
             long threads = Heap.storeThreads();
             for (int round = 0; System.nanoTime() < end; round++) {
                 Fault fault = List.of(Fault.values()).get(round % Fault.values().length);
-                fault.begin(redis, proxy);
+                fault.begin(redis, proxy, load);
                 // Now and then for longer than any client's back-off.
                 Thread.sleep(round % 29 == 14 ? 40_000 : 2_000);
-                fault.end(redis);
+                fault.end(redis, proxy);
                 // Redis has returned once it has loaded its file.
                 await().ignoreExceptions()
                         .pollInterval(Duration.ofMillis(10))

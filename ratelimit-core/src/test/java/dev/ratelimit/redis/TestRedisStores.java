@@ -30,8 +30,11 @@ public final class TestRedisStores {
 
     /** What a store saves when it closes reaches no other. */
     public static RedisStore.Builder savingApart(RedisStore.Builder builder) {
-        return builder.saveFolder(
-                Path.of("target", "saved-usage", UUID.randomUUID().toString()));
+        return builder.saveFolder(newSaveFolder());
+    }
+
+    static Path newSaveFolder() {
+        return Path.of("target", "saved-usage", UUID.randomUUID().toString());
     }
 
     public static RedisStore.Builder forgetful(RedisStore.Builder builder) {

@@ -5,6 +5,7 @@ import dev.ratelimit.store.StoreStatus;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Proxy;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.function.Supplier;
@@ -60,8 +61,9 @@ public final class StoreHealth implements FactoryBean<Object> {
             details.put("state", status.state().name().toLowerCase(Locale.ROOT));
             details.put("detail", status.detail());
         }
-        if (!status.risks().isEmpty()) {
-            details.put("risks", status.risks());
+        List<String> risks = store.get().risks();
+        if (!risks.isEmpty()) {
+            details.put("risks", risks);
         }
         Object builder = health.getMethod("status", String.class).invoke(null, up ? "UP" : "DEGRADED");
         builder.getClass().getMethod("withDetails", Map.class).invoke(builder, details);
