@@ -11,7 +11,7 @@
 
   <artifactId>ratelimit-spring-boot-starter</artifactId>
   <name>ratelimit-spring-boot-starter</name>
-  <description>Rate limits and quotas for Spring Web MVC, by YAML or annotation</description>
+  <description>Rate limits and quotas for Spring Boot, by YAML or annotation</description>
 
   <dependencyManagement>
     <dependencies>
@@ -64,6 +64,27 @@
     <dependency>
       <groupId>io.projectreactor.netty</groupId>
       <artifactId>reactor-netty-http</artifactId>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>org.springframework.boot</groupId>
+      <artifactId>spring-boot-web-server</artifactId>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.tomcat.embed</groupId>
+      <artifactId>tomcat-embed-core</artifactId>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>io.undertow</groupId>
+      <artifactId>undertow-core</artifactId>
+      <version>2.3.24.Final</version>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>org.springframework.graphql</groupId>
+      <artifactId>spring-graphql</artifactId>
       <optional>true</optional>
     </dependency>
     <dependency>

@@ -6,6 +6,6 @@ import jakarta.servlet.http.HttpServletRequest;
 @FunctionalInterface
 public interface CostResolver {
 
-    /** Returns the cost. If it is below 1, or the call throws, the request has the fixed cost, by default 1. */
+    /** Returns the cost. If it is below 1, or the call throws, the fixed cost applies; where none is set, a 400. */
     long resolve(HttpServletRequest request);
 }

@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
 @FunctionalInterface
 public interface KeyResolver {
 
-    /** Returns the key. If it is null or blank, or the call throws, the request is counted by address. */
+    /** Returns the key. If it is null or blank, or the call throws, the limit's {@code on-missing-key} applies. */
     @Nullable
     String resolve(HttpServletRequest request);
 }

@@ -12,7 +12,7 @@ public final class RateLimitConfigurationException extends RuntimeException {
      * Names a mistake.
      *
      * @param place the property or the annotated method
-     * @param problem what is wrong, and how to mend it
+     * @param problem what is wrong, and how to fix it
      */
     public RateLimitConfigurationException(String place, String problem) {
         super(place + ": " + problem);
@@ -25,7 +25,7 @@ public final class RateLimitConfigurationException extends RuntimeException {
         return place;
     }
 
-    /** What is wrong, and how to mend it. */
+    /** What is wrong, and how to fix it. */
     public String problem() {
         return problem;
     }

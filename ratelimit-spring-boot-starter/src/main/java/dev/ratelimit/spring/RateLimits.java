@@ -13,4 +13,7 @@ public interface RateLimits {
      * @throws IllegalArgumentException if there is no such policy
      */
     Decision usage(String policy, HttpServletRequest request);
+
+    /** The request's costs, for a filter or a functional route. A controller declares a {@link Costs} parameter. */
+    Costs costs(HttpServletRequest request);
 }

@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * What a {@link RefusalWriter} has to say.
  *
- * @param status 429, or 503 if the store is away and the policy says so
+ * @param status 429 or the configured one; or 503 if the store is away and the policy says so
  * @param decision the whole decision
  * @param refusedBy the limit with the longest wait
  * @param title the configured or default title

@@ -3,6 +3,7 @@ package dev.ratelimit.spring;
 import jakarta.servlet.http.HttpServletRequest;
 import org.springframework.web.context.request.RequestAttributes;
 import org.springframework.web.context.request.RequestContextHolder;
+import org.springframework.web.server.ServerWebExchange;
 
 /**
  * Tells the limiter that credentials were once valid, so that their 401 is not a failed authentication. Only the
@@ -22,8 +23,18 @@ public final class StaleCredentials {
         }
     }
 
+    /** The same on WebFlux, where no request belongs to a thread. */
+    public static void mark(ServerWebExchange exchange) {
+        exchange.getAttributes().put(ATTRIBUTE, true);
+    }
+
     /** Tells whether a request was marked. */
     public static boolean isMarked(HttpServletRequest request) {
         return request.getAttribute(ATTRIBUTE) != null;
+    }
+
+    /** Tells whether an exchange was marked. */
+    public static boolean isMarkedIn(ServerWebExchange exchange) {
+        return exchange.getAttribute(ATTRIBUTE) != null;
     }
 }

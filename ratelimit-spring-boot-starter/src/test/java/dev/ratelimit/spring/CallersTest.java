@@ -230,11 +230,8 @@ class CallersTest {
             assertThat(good.budget() + " " + good.body()).isEqualTo("200 9/3/60 A@x.test:");
             assertThat(app.http.form("/sign-in?user=a@x.test", "user=A@x.test").header("RateLimit-Remaining"))
                     .isEqualTo("2");
-            assertThat(Stream.of("x", "y")
-                            .map(decoy -> app.http
-                                    .form("/sign-in?user=" + decoy, "user=a@x.test")
-                                    .header("RateLimit-Remaining")))
-                    .containsExactly("8", "7");
+            assertThat(app.http.form("/sign-in?user=decoy", "user=a@x.test").header("RateLimit-Remaining"))
+                    .isEqualTo("1");
             assertThat(app.http.form("/sign-in", "user=+Bob&password=p").body()).isEqualTo(" Bob:p");
 
             assertThat(app.http.form("/sign-in", "").budget()).isEqualTo("200 9/8/60");
@@ -248,7 +245,7 @@ class CallersTest {
             assertThat(app.http
                             .form("/sign-in", "user=a@x.test&pad=" + "x".repeat(100_000))
                             .budget())
-                    .isEqualTo("200 9/1/60");
+                    .isEqualTo("200 9/0/60");
         }
     }
 
@@ -273,14 +270,17 @@ class CallersTest {
     void anOversizedFormIsRefusedWithTheLimits() {
         try (App app = App.start("", SignIn.class)) {
             String longest = "user=" + "x".repeat((2 << 20) - 5);
-            String mostFields = "user=bob" + "&a=1".repeat(9_999);
+            String mostFields = "user=bob" + "&a=1".repeat(999);
 
             assertThat(Stream.of(longest, mostFields).map(form -> app.http.chunkedForm("/sign-in", form)))
                     .extracting(Http.Answer::budget)
                     .containsOnly("200 9/8/60");
             assertThat(Stream.of(longest, mostFields).map(form -> app.http.chunkedForm("/sign-in", form + "&b")))
-                    .extracting(answer -> answer.status() + " " + answer.body())
-                    .containsOnly("413 This form may have at most 2 MB and 10000 fields.");
+                    .extracting(answer ->
+                            answer.status() + " " + ResponsesTest.json(answer).get("detail"))
+                    .containsExactly(
+                            "413 This request's body may have at most 2097152 bytes.",
+                            "413 This form may have at most 1000 fields.");
         }
     }
 

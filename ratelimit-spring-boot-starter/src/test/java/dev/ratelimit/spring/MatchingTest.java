@@ -3,7 +3,7 @@ package dev.ratelimit.spring;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ratelimit.Algorithm;
-import dev.ratelimit.spring.config.RulebookPublisher;
+import dev.ratelimit.spring.http.CurrentRules;
 import java.lang.annotation.Retention;
 import java.lang.annotation.RetentionPolicy;
 import java.util.LinkedHashMap;
@@ -346,7 +346,7 @@ class MatchingTest {
         try (App app = App.start("", OnTrial.class, Proxied.class)) {
             assertThat(app.http.statuses(2, "/trial")).containsExactly(200, 429);
             assertThat(app.http.statuses(2, "/proxied")).containsExactly(200, 429);
-            assertThat(app.bean(RulebookPublisher.class).get().policy("adapter.proxied"))
+            assertThat(app.bean(CurrentRules.class).get().policy("adapter.proxied"))
                     .isPresent();
         }
     }

@@ -79,7 +79,8 @@ class ResponsesTest {
             Http.Answer first = app.http.get("/ietf");
             assertThat(Parser.parseList(first.header("RateLimit-Policy")).serialize())
                     .isEqualTo("\"burst\";q=60;w=30, \"minute\";q=2;w=60, \"monthly\";q=1000, \"minute#4\";q=30;w=60");
-            assertThat(Parser.parseList(first.header("RateLimit")).serialize()).isEqualTo("\"minute\";r=1;t=60");
+            assertThat(Parser.parseList(first.header("RateLimit")).serialize())
+                    .startsWith("\"minute\";r=1;t=60;a=1;w=60, \"burst\";r=59;t=1;a=59;w=1, \"monthly\";r=999;");
             app.clock.advance(20_000);
             app.http.get("/ietf");
             assertThat(Parser.parseList(app.http.get("/ietf").header("RateLimit"))
@@ -87,7 +88,7 @@ class ResponsesTest {
                             .get(0)
                             .getParams()
                             .serialize())
-                    .isEqualTo(";r=0;t=40");
+                    .isEqualTo(";r=0;t=40;a=0;w=40");
         }
     }
 

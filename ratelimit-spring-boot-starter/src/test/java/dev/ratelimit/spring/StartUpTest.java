@@ -59,7 +59,7 @@ class StartUpTest {
             policies.p.limits.l: 1/month                               | p.limits.l                   | ratelimit.store=memory
             policies.p.limits.l: { rate: 1/s, plans.por: 2/s }         | policies.p                   | plan 'por'
             policies.p: { plans: a, limits.l: { rate: 1/s, plans.a: 2/h } }          | p.limits.l     | per second
-            policies.p: { plans: a, limits.l: { rate: 1/s, key: ip, plans.a: 2/s } } | l.plans        | CallerResolver
+            policies.p: { plans: a, stage: before-authentication, limits.l: { rate: 1/s, plans.a: 2/s } } | l.plans | no plan is known
             policies.p.limits.l: { rate: 1/s, key: user }              | p.limits.l.key               | Use caller, ip
             policies.p.limits.l: { rate: 1/s, key: header }            | p.limits.l.key               | header:<name>
             policies.p.limits.l: { rate: 1/s, key: "header:X Key" }    | p.limits.l.key               | not a header name
@@ -71,7 +71,7 @@ class StartUpTest {
             policies.p: { methods: read, limits.l: { rate: 1/s, methods: POST } }    | l.methods      | never apply
             policies.p: { paths: POST /a, limits.l: 1/s }              | p.paths                      | under 'methods'
             policies.p: { paths: "/a /b", limits.l: 1/s }              | p.paths                      | not a path pattern
-            policies.p: { paths: "/a/{", limits.l: 1/s }               | p.paths                      | not a Spring MVC path
+            policies.p: { paths: "/a/{", limits.l: 1/s }               | p.paths                      | not a Spring path
             policies.p: { cost: 0, limits.l: 1/s }                     | p.cost                       | free-paths
             policies.p: { cost-resolver: nope, limits.l: 1/s }         | p.cost-resolver              | no CostResolver bean
             policies.p: { refund-on: error, limits.l: 1/s }            | p.refund-on                  | such as 5xx

@@ -1,48 +1,53 @@
 package dev.ratelimit.spring.actuate;
 
 import dev.ratelimit.Decision;
-import dev.ratelimit.PassedThreshold;
 import dev.ratelimit.Usage;
 import dev.ratelimit.spring.RefusalEvent;
 import dev.ratelimit.spring.ShadowRefusalEvent;
-import dev.ratelimit.spring.web.UserCode;
-import java.util.function.Consumer;
+import dev.ratelimit.spring.policy.UserCode;
+import dev.ratelimit.store.Warnings;
+import java.util.function.Predicate;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.springframework.context.ApplicationEventPublisher;
 
-/** Publishes refusals and passed thresholds as application events. */
-public final class DecisionEvents implements Consumer<Decision> {
+/** Publishes refusals and what happens to quotas as application events. */
+public final class DecisionEvents {
 
     private static final Log LOG = LogFactory.getLog(DecisionEvents.class);
 
     private final ApplicationEventPublisher publisher;
+    private final Predicate<String> isPolicy;
+    private final Warnings warnings = new Warnings(DecisionEvents.class);
 
-    public DecisionEvents(ApplicationEventPublisher publisher) {
+    /** The predicate tells whether there is a policy of a name. */
+    public DecisionEvents(ApplicationEventPublisher publisher, Predicate<String> isPolicy) {
         this.publisher = publisher;
+        this.isPolicy = isPolicy;
     }
 
-    @Override
-    public void accept(Decision decision) {
-        if (decision.admitted()) {
-            for (Usage usage : decision.usages()) {
-                if (usage.exceeded()) {
-                    publish(new ShadowRefusalEvent(usage));
+    public void decided(Decision decision) {
+        for (Usage usage : decision.usages()) {
+            if (decision.admitted() && usage.exceeded()) {
+                publish(new ShadowRefusalEvent(usage));
+            }
+            for (String policy : usage.caller().policiesWithAllowances()) {
+                if (!policy.equals(usage.policy().name()) && !isPolicy.test(policy)) {
+                    warnings.once("A caller has its own numbers for the policy '" + policy
+                            + "', which does not exist, so they have no effect. Correct the name in withAllowance");
                 }
             }
-        } else {
+        }
+        if (!decision.admitted()) {
             Usage refusedBy = decision.refusedBy().orElseThrow();
             if (LOG.isDebugEnabled()) {
                 LOG.debug(refusedBy.caller() + " " + decision);
             }
             publish(new RefusalEvent(decision, refusedBy));
         }
-        for (PassedThreshold threshold : decision.passedThresholds()) {
-            publish(threshold);
-        }
     }
 
-    private void publish(Object event) {
+    public void publish(Object event) {
         UserCode.call(publisher, listeners -> {
             listeners.publishEvent(event);
             return event;

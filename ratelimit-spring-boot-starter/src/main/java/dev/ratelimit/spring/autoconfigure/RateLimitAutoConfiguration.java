@@ -6,88 +6,102 @@ import dev.ratelimit.memory.MemoryStore;
 import dev.ratelimit.spring.Policies;
 import dev.ratelimit.spring.actuate.DecisionEvents;
 import dev.ratelimit.spring.actuate.Instrumentation;
-import dev.ratelimit.spring.config.AnnotationCheck;
 import dev.ratelimit.spring.config.ConfigLocation;
 import dev.ratelimit.spring.config.PolicyRegistry;
 import dev.ratelimit.spring.config.PropertyReader;
 import dev.ratelimit.spring.config.RateLimitProperties;
+import dev.ratelimit.spring.config.WebSide;
 import dev.ratelimit.store.Store;
+import java.time.Instant;
 import java.util.function.Consumer;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.SmartInitializingSingleton;
-import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
-import org.springframework.boot.autoconfigure.condition.ConditionalOnNotWebApplication;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
 import org.springframework.context.ApplicationEventPublisher;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.context.annotation.Import;
+import org.springframework.context.annotation.Lazy;
 import org.springframework.core.env.Environment;
+import org.springframework.util.function.SingletonSupplier;
 
-/** The store, the limiter and the policies, which any application can use; and, by import, the rest. */
+/**
+ * The limiter and the policies, which any application can use; and, by import, the rest. Our beans' names begin with
+ * {@code dev.ratelimit.}, so that none clashes with one of the application's.
+ */
 @AutoConfiguration
-@Import({StoreConfiguration.class, MonitoringConfiguration.class})
+@Import({StoreConfiguration.class, MonitoringConfiguration.class, MethodConfiguration.class})
 public final class RateLimitAutoConfiguration {
 
     /** Holds the properties. As a bean of their own, Boot would try to bind them a second time. */
     record Settings(RateLimitProperties properties) {}
 
-    @Bean
-    Settings rateLimitSettings(Environment environment) {
+    @Bean("dev.ratelimit.settings")
+    Settings settings(Environment environment) {
         return new Settings(PropertyReader.read(environment));
     }
 
-    @Bean
+    @Bean("dev.ratelimit.limiter")
     @ConditionalOnMissingBean
-    RateLimiter rateLimiter(
+    RateLimiter limiter(
             Settings settings,
             Store store,
             ApplicationEventPublisher publisher,
+            ObjectProvider<PolicyRegistry> policies,
             ObjectProvider<Instrumentation> metrics) {
         if (!settings.properties().enabled()) {
             return RateLimiter.disabled();
         }
-        Consumer<Decision> events = new DecisionEvents(publisher);
+        SingletonSupplier<PolicyRegistry> registry = SingletonSupplier.of(policies::getObject);
+        DecisionEvents events =
+                new DecisionEvents(publisher, name -> registry.obtain().names().contains(name));
+        Consumer<Decision> decided = events::decided;
         Instrumentation instrumentation = metrics.getIfAvailable();
         return instrumentation == null
-                ? new RateLimiter(store, events)
-                : new RateLimiter(instrumentation.timed(store), events.andThen(instrumentation::record));
+                ? new RateLimiter(store, decided, events::publish)
+                : new RateLimiter(
+                        instrumentation.timed(store), decided.andThen(instrumentation::record), events::publish);
     }
 
-    @Bean
-    PolicyRegistry rateLimitPolicies(
-            Settings settings, Store store, Environment environment, ListableBeanFactory beans) {
+    @Bean("dev.ratelimit.policies")
+    @Lazy(false)
+    PolicyRegistry policies(
+            Settings settings,
+            Store store,
+            Environment environment,
+            ListableBeanFactory beans,
+            ObjectProvider<WebSide> web) {
         RateLimitProperties properties = settings.properties();
-        boolean memoryByDefault =
-                store instanceof MemoryStore && beans.containsBean("rateLimitStore") && properties.store() == null;
-        return new PolicyRegistry(properties, environment, !memoryByDefault || !properties.enabled());
+        boolean memoryByDefault = store instanceof MemoryStore
+                && beans.containsBean(StoreConfiguration.STORE)
+                && properties.store() == null;
+        // The store's clock, so that a test which moves it moves the time that work takes too.
+        return new PolicyRegistry(
+                properties,
+                environment,
+                !memoryByDefault || !properties.enabled(),
+                () -> Instant.ofEpochMilli(store.millis()),
+                web);
     }
 
-    @Bean
+    @Bean("dev.ratelimit.refreshListener")
     @ConditionalOnClass(name = RefreshListener.EVENT)
-    RefreshListener rateLimitRefreshListener(ObjectProvider<Policies> policies) {
+    RefreshListener refreshListener(ObjectProvider<Policies> policies) {
         return new RefreshListener(policies);
     }
 
-    @Bean
-    @ConditionalOnNotWebApplication
-    SmartInitializingSingleton rateLimitAnnotationCheck(ConfigurableListableBeanFactory beans) {
-        return () -> AnnotationCheck.withoutWebServer(beans);
-    }
-
-    @Bean
+    @Bean("dev.ratelimit.webStackCheck")
     @ConditionalOnWebApplication
-    SmartInitializingSingleton rateLimitWebStackCheck(Settings settings, ListableBeanFactory beans) {
+    SmartInitializingSingleton webStackCheck(Settings settings, ObjectProvider<WebSide> web) {
         return () -> {
-            if (settings.properties().enabled() && !beans.containsBean("rateLimits")) {
+            if (settings.properties().enabled() && web.getIfAvailable() == null) {
                 throw new ConfigLocation("ratelimit-spring-boot-starter")
                         .mistake(
-                                "only Spring Web MVC is supported, not WebFlux or another web stack, so no request would be"
-                                        + " limited. Use Spring Web MVC, or remove the starter and call ratelimit-core yourself");
+                                "the application has neither Spring Web MVC nor WebFlux, so no request would be limited. Add one, or remove the starter and call ratelimit-core yourself");
             }
         };
     }
@@ -96,6 +110,12 @@ public final class RateLimitAutoConfiguration {
     @Configuration(proxyBeanMethods = false)
     @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
     @ConditionalOnClass(name = "org.springframework.web.servlet.DispatcherServlet")
-    @Import(ServletConfiguration.class)
+    @Import({WebConfiguration.class, ServletConfiguration.class})
     static final class WithSpringMvc {}
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.REACTIVE)
+    @ConditionalOnClass(name = "org.springframework.web.reactive.DispatcherHandler")
+    @Import({WebConfiguration.class, ReactiveConfiguration.class})
+    static final class WithWebFlux {}
 }

@@ -7,7 +7,7 @@ import org.springframework.boot.diagnostics.FailureAnalysis;
 import org.springframework.boot.diagnostics.FailureAnalyzer;
 import org.springframework.util.StringUtils;
 
-/** Reports a failed start-up as a place and a mend, in place of a stack trace. */
+/** Reports a failed start-up as the setting and how to fix it, in place of a stack trace. */
 final class RateLimitFailureAnalyzer implements FailureAnalyzer {
 
     @Override

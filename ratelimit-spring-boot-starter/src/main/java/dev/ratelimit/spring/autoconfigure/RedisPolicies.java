@@ -1,9 +1,7 @@
 package dev.ratelimit.spring.autoconfigure;
 
-import dev.ratelimit.Algorithm;
 import dev.ratelimit.redis.RedisStore;
 import dev.ratelimit.spring.config.ConfigLocation;
-import dev.ratelimit.spring.config.PolicyRegistry;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
@@ -25,16 +23,6 @@ final class RedisPolicies {
     static void claim(RedisStore store, Set<String> names, ApplicationContext context) {
         store.claimPolicies(applicationName(context), names, ADVICE).ifPresent(clash -> {
             throw ConfigLocation.of("redis.key-prefix").mistake(clash);
-        });
-    }
-
-    static boolean haveQuotas(PolicyRegistry registry) {
-        return registry.names().stream().anyMatch(name -> {
-            try {
-                return registry.get(name).limits().stream().anyMatch(limit -> limit.algorithm() == Algorithm.QUOTA);
-            } catch (IllegalArgumentException hasNoLimits) {
-                return false;
-            }
         });
     }
 

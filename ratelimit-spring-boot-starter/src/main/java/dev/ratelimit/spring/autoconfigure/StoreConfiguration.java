@@ -23,7 +23,7 @@ import org.springframework.core.env.Environment;
 @Configuration(proxyBeanMethods = false)
 final class StoreConfiguration {
 
-    static final String STORE = "rateLimitStore";
+    static final String STORE = "dev.ratelimit.store";
 
     private static final Log LOG = LogFactory.getLog(RateLimitAutoConfiguration.class);
 
@@ -61,7 +61,7 @@ final class StoreConfiguration {
             registry.onChange(names -> RedisPolicies.claim(store, names, context));
         }
         return () -> {
-            if (store != null && RedisPolicies.haveQuotas(registry)) {
+            if (store != null && registry.hasQuotas()) {
                 store.expectQuotas();
             }
         };

@@ -13,7 +13,11 @@ public record ConfigLocation(String name) {
         return new ConfigLocation(RateLimitProperties.PREFIX).at(property);
     }
 
-    ConfigLocation at(String property) {
+    public static ConfigLocation ofPolicy(String name) {
+        return POLICIES.at(name);
+    }
+
+    public ConfigLocation at(String property) {
         return new ConfigLocation(name + "." + property);
     }
 
@@ -21,7 +25,7 @@ public record ConfigLocation(String name) {
         return new RateLimitConfigurationException(name, problem);
     }
 
-    /** Reads a setting, and reports an illegal argument as a mistake at this place. */
+    /** Reads a setting, and reports an illegal argument as a mistake at this location. */
     public <T> T read(Supplier<T> reader) {
         try {
             return reader.get();

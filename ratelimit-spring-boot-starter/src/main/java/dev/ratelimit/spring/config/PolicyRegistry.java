@@ -1,136 +1,256 @@
 package dev.ratelimit.spring.config;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.counting;
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.toSet;
 
+import dev.ratelimit.Algorithm;
 import dev.ratelimit.Policy;
 import dev.ratelimit.spring.Policies;
-import java.util.ArrayList;
+import dev.ratelimit.spring.policy.LimitRule;
+import dev.ratelimit.spring.policy.PolicyRule;
+import dev.ratelimit.spring.policy.PolicySet;
+import dev.ratelimit.spring.policy.PolicyUse;
+import dev.ratelimit.spring.policy.Source;
+import java.time.InstantSource;
+import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
+import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.SmartInitializingSingleton;
-import org.springframework.beans.factory.config.YamlProcessor;
 import org.springframework.core.env.Environment;
-import org.springframework.core.io.ByteArrayResource;
 
-/** Holds the named policies, and swaps in a new set only after all of it has been checked. */
+/** Holds the policies, and swaps in a new set only after all of it has been checked. Thread-safe. */
 public final class PolicyRegistry implements Policies, SmartInitializingSingleton {
 
     private static final Log LOG = LogFactory.getLog(PolicyRegistry.class);
 
-    /** One consistent set of policies, with the settings that apply to them all. */
-    record Catalog(
-            Map<String, Definition> policies,
-            ResponseProperties response,
-            ExemptProperties exempt,
-            boolean quotasAllowed) {}
-
     private final Environment environment;
+    private final boolean enabled;
     private final boolean quotasAllowed;
+    private final InstantSource clock;
+    private final ObjectProvider<WebSide> web;
     private final List<Consumer<Set<String>>> checks = new CopyOnWriteArrayList<>();
+
+    /** Every annotated method, and the name that its inline policy has unless a named one takes it. */
+    private Map<AnnotatedMethod, String> methods = Map.of();
+
     private volatile Catalog catalog;
+    private boolean started;
 
-    /** Takes a new set into effect, or throws and changes nothing. */
-    private Consumer<Catalog> user = catalog -> {};
-
-    public PolicyRegistry(RateLimitProperties properties, Environment environment, boolean quotasAllowed) {
+    public PolicyRegistry(
+            RateLimitProperties properties,
+            Environment environment,
+            boolean quotasAllowed,
+            InstantSource clock,
+            ObjectProvider<WebSide> web) {
         this.environment = environment;
+        this.enabled = properties.enabled();
         this.quotasAllowed = quotasAllowed;
-        this.catalog = compile(properties.policies(), properties.response(), properties.exempt(), quotasAllowed);
+        this.clock = clock;
+        this.web = web;
+        this.catalog = compile(properties.policies(), properties.response(), properties.exempt());
+    }
+
+    public Catalog catalog() {
+        return catalog;
     }
 
     @Override
     public Policy get(String name) {
-        Map<String, Definition> policies = catalog.policies();
-        Definition definition = policies.get(Policy.normalizeName(name));
-        Policy policy = definition == null ? null : definition.limits();
+        return rule(name).limits().get(0).policy();
+    }
+
+    /**
+     * Finds a named policy that has limits. With limiting turned off there is one of every name.
+     *
+     * @throws IllegalArgumentException if there is none
+     */
+    public PolicyRule rule(String name) {
+        Catalog current = catalog;
+        PolicyRule policy = current.policies()
+                .find(name)
+                .filter(found -> !found.inline() && !found.limits().isEmpty())
+                .orElse(null);
+        if (policy == null && !enabled) {
+            LimitProperties any = LimitProperties.of("1/s", null, null, null, "", "", false);
+            return new PolicyCompiler(ResponseProperties.NONE, true)
+                    .compile(name, PolicyProperties.of(Map.of("unlimited", any), Map.of()), false);
+        }
         if (policy == null) {
-            throw new IllegalArgumentException(
-                    "No rate-limit policy with limits is named '" + name + "'. There are " + policies.keySet());
+            throw new IllegalArgumentException("No rate-limit policy with limits is named '" + name + "'. There are "
+                    + current.properties().keySet());
         }
         return policy;
     }
 
     @Override
     public synchronized void replace(String yaml) {
-        swap(compile(
-                PropertyReader.readPolicies(new Yaml(yaml).flatten()),
-                catalog.response(),
-                catalog.exempt(),
-                quotasAllowed));
+        swap(compile(PropertyReader.readPolicies(PolicyYaml.flatten(yaml)), catalog.response(), catalog.exempt()));
     }
 
     @Override
     public synchronized void reload() {
         RateLimitProperties properties = PropertyReader.read(environment);
-        swap(compile(properties.policies(), properties.response(), properties.exempt(), quotasAllowed));
+        swap(compile(properties.policies(), properties.response(), properties.exempt()));
     }
 
     /** The names of the policies in effect. */
     public Set<String> names() {
-        return catalog.policies().keySet();
+        return catalog.policies().byName().keySet();
     }
 
-    /** Shows a check the names at start-up, and before each later swap. It stops either by throwing. */
+    public boolean hasQuotas() {
+        return catalog.policies().byName().values().stream()
+                .flatMap(policy -> policy.allLimits().stream())
+                .anyMatch(rule -> rule.limit().algorithm() == Algorithm.QUOTA);
+    }
+
+    /** Shows a check the names at start-up, and before each later change. It stops either by throwing. */
     public void onChange(Consumer<Set<String>> check) {
         checks.add(check);
     }
 
-    @Override
-    public void afterSingletonsInstantiated() {
-        checks.forEach(check -> check.accept(names()));
-    }
-
-    synchronized void usedBy(Consumer<Catalog> user) {
-        user.accept(catalog);
-        this.user = user;
-    }
-
-    private void swap(Catalog next) {
-        checks.forEach(check -> check.accept(next.policies().keySet()));
-        user.accept(next);
+    /**
+     * Reads the annotations of more methods, which every later set of policies must serve too.
+     *
+     * @throws RateLimitConfigurationException if one cannot take effect
+     */
+    public synchronized void register(Collection<AnnotatedMethod> candidates) {
+        List<AnnotatedMethod> more = candidates.stream()
+                .distinct()
+                .filter(method -> enabled
+                        && !methods.containsKey(method)
+                        && !method.annotations().isEmpty())
+                .toList();
+        if (more.isEmpty()) {
+            return;
+        }
+        Map<String, Long> namesakes = Stream.concat(methods.keySet().stream(), more.stream())
+                .filter(method -> !methods.containsKey(method)
+                        ? !AnnotationCompiler.inlineLimits(method).isEmpty()
+                        : catalog.usesOf(method).stream()
+                                .anyMatch(use -> use.policy().inline()))
+                .collect(groupingBy(AnnotatedMethod::shortName, counting()));
+        Map<AnnotatedMethod, String> added = new LinkedHashMap<>();
+        more.forEach(method -> added.put(
+                method, namesakes.getOrDefault(method.shortName(), 0L) > 1 ? method.uniqueName() : method.shortName()));
+        Catalog next = withMethods(catalog, added);
+        if (started) {
+            checks.forEach(check -> check.accept(next.policies().byName().keySet()));
+        }
+        Map<AnnotatedMethod, String> all = new LinkedHashMap<>(methods);
+        all.putAll(added);
+        methods = all;
         catalog = next;
-        LOG.info("The rate-limit policies are now " + next.policies().keySet());
     }
 
-    private static Catalog compile(
-            Map<String, PolicyProperties> policies,
-            ResponseProperties response,
-            ExemptProperties exempt,
-            boolean quotasAllowed) {
-        Map<String, Definition> definitions = new LinkedHashMap<>();
-        policies.forEach((name, policy) ->
-                definitions.put(Policy.normalizeName(name), Definition.of(name, policy, quotasAllowed)));
-        return new Catalog(definitions, response, exempt, quotasAllowed);
+    /** Takes in the handlers of a servlet that has started late. */
+    public synchronized void handlersChanged() {
+        if (started) {
+            web.ifAvailable(side -> register(side.handlers()));
+            adopt(catalog);
+        }
     }
 
-    private static final class Yaml extends YamlProcessor {
-
-        private final String text;
-
-        Yaml(String text) {
-            this.text = text;
-            setResources(new ByteArrayResource(text.getBytes(UTF_8)));
+    @Override
+    public synchronized void afterSingletonsInstantiated() {
+        web.ifAvailable(side -> register(side.handlers()));
+        adopt(catalog);
+        started = true;
+        if (enabled && names().isEmpty()) {
+            LOG.warn(
+                    "Nothing is rate limited: there is no policy under ratelimit.policies, and no @RateLimited annotation");
         }
+    }
 
-        Map<String, Object> flatten() {
-            List<Map<String, Object>> documents = new ArrayList<>();
-            try {
-                process((properties, document) -> documents.add(getFlattenedMap(document)));
-            } catch (RuntimeException e) {
-                throw ConfigLocation.POLICIES.mistake("the text is not valid YAML: " + e.getMessage());
-            }
-            // An empty text is more likely a failed read than a wish to have no limits.
-            if (documents.size() != 1 && !text.strip().equals("{}")) {
-                throw ConfigLocation.POLICIES.mistake(
-                        "the text must hold one document of policies by name. For no policies, pass {}");
-            }
-            return documents.isEmpty() ? Map.of() : documents.get(0);
+    private void swap(Catalog named) {
+        Catalog next = withMethods(named, methods);
+        if (started) {
+            adopt(next);
         }
+        catalog = next;
+        LOG.info("The rate-limit policies are now " + next.properties().keySet());
+    }
+
+    private void adopt(Catalog next) {
+        WebSide side = web.getIfAvailable();
+        Runnable takeEffect = side == null ? () -> {} : side.prepare(next);
+        if (enabled && (side == null || !side.expectsMoreHandlers())) {
+            checkKeysHaveRequests(next, side != null);
+        }
+        checks.forEach(check -> check.accept(next.policies().byName().keySet()));
+        takeEffect.run();
+    }
+
+    /** Code that spends from a policy passes one caller for all its limits, so a key such as a header would be ignored. */
+    private static void checkKeysHaveRequests(Catalog catalog, boolean servesRequests) {
+        Set<String> attached = catalog.uses().values().stream()
+                .flatMap(List::stream)
+                .map(use -> use.policy().name())
+                .collect(toSet());
+        for (PolicyRule policy : catalog.policies().byName().values()) {
+            PolicyProperties properties = catalog.propertiesOf(policy);
+            if (!properties.paths().isEmpty()
+                    || !properties.freePaths().isEmpty()
+                    || (servesRequests && attached.contains(policy.name()))) {
+                continue;
+            }
+            for (LimitRule limit : policy.allLimits()) {
+                if (limit.key().parts().stream().anyMatch(Source::needsRequest)) {
+                    throw ConfigLocation.ofPolicy(policy.name())
+                            .mistake(
+                                    ("the limit '%s' counts by %s, which needs a web request, but no path and no web handler leads one"
+                                                    + " to this policy. Add paths, or remove the key and pass the caller from code")
+                                            .formatted(limit.limit().name(), limit.key()));
+                }
+            }
+        }
+    }
+
+    private Catalog compile(
+            Map<String, PolicyProperties> written, ResponseProperties response, ExemptProperties exempt) {
+        PolicyCompiler compiler = new PolicyCompiler(response, quotasAllowed);
+        Map<String, PolicyRule> policies = new LinkedHashMap<>();
+        Map<String, PolicyProperties> properties = new LinkedHashMap<>();
+        written.forEach((name, policy) -> {
+            policies.put(Policy.normalizeName(name), compiler.compile(name, policy, false));
+            properties.put(Policy.normalizeName(name), policy);
+        });
+        return new Catalog(
+                new PolicySet(policies, enabled, clock),
+                Map.of(),
+                properties,
+                response,
+                compiler.defaultResponse(),
+                exempt);
+    }
+
+    private Catalog withMethods(Catalog base, Map<AnnotatedMethod, String> added) {
+        Map<String, PolicyRule> policies = new LinkedHashMap<>(base.policies().byName());
+        Map<String, PolicyRule> named = new LinkedHashMap<>(policies);
+        named.values().removeIf(PolicyRule::inline);
+        AnnotationCompiler compiler =
+                new AnnotationCompiler(named, new PolicyCompiler(base.response(), quotasAllowed), environment);
+        Map<AnnotatedMethod, List<PolicyUse>> uses = new LinkedHashMap<>(base.uses());
+        added.forEach((method, name) -> {
+            List<PolicyUse> attached = compiler.compile(method, named.containsKey(name) ? method.uniqueName() : name);
+            attached.forEach(use -> policies.putIfAbsent(use.policy().name(), use.policy()));
+            uses.put(method, attached);
+        });
+        return new Catalog(
+                new PolicySet(policies, enabled, clock),
+                uses,
+                base.properties(),
+                base.response(),
+                base.defaultResponse(),
+                base.exempt());
     }
 }

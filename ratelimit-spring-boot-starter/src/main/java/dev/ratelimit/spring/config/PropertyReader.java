@@ -77,20 +77,30 @@ public final class PropertyReader {
         for (int i = sources.size() - 1; i >= 0; i--) {
             ConfigurationPropertySource source = sources.get(i);
             names(source).forEach(this::declare);
+            names(spelledOut(source)).forEach(this::declare);
             if (!isEnvironment(source)) {
                 names(source).forEach(name -> check(source, name));
                 checkDistinct(source);
             }
         }
         RateLimitProperties properties = bind();
-        // Other variables may begin like ours: Kubernetes makes RATELIMIT_PORT for a service of that name. And Boot
-        // also binds spellings such as READ_DAILY, so here a name is wrong only if nothing was bound from it.
-        sources.stream()
-                .filter(PropertyReader::isEnvironment)
-                .forEach(source -> names(source)
-                        .filter(name -> POLICIES.isAncestorOf(name)
-                                && !boundOrigins.contains(origin(source.getConfigurationProperty(name))))
-                        .forEach(name -> check(source, name)));
+        // Boot also binds spellings such as READ_DAILY from a variable, so there a name is wrong only if nothing was
+        // bound from it.
+        NearMisses nearMisses = new NearMisses(sources);
+        for (ConfigurationPropertySource source : sources) {
+            if (isEnvironment(source)) {
+                names(source)
+                        .filter(name -> !boundOrigins.contains(origin(source.getConfigurationProperty(name))))
+                        .forEach(name -> {
+                            if (POLICIES.isAncestorOf(name)) {
+                                check(source, name);
+                            } else {
+                                nearMisses.checkVariable(name, requireNonNull(source.getConfigurationProperty(name)));
+                            }
+                        });
+            }
+        }
+        nearMisses.checkPrefixes(!properties.policies().isEmpty());
         return properties;
     }
 
@@ -117,9 +127,9 @@ public final class PropertyReader {
     private static ConfigurationPropertySource spelledOut(ConfigurationPropertySource source) {
         MapConfigurationPropertySource rates = new MapConfigurationPropertySource();
         names(source)
-                .filter(Schema::takesRate)
+                .filter(name -> Schema.impliedSetting(name) != null)
                 .forEach(name -> rates.put(
-                        name + ".rate",
+                        name + "." + Schema.impliedSetting(name),
                         requireNonNull(source.getConfigurationProperty(name)).getValue()));
         return rates;
     }
@@ -144,7 +154,8 @@ public final class PropertyReader {
         names(source).forEach(name -> {
             for (int i = 2; i < name.getNumberOfElements(); i++) {
                 String spelling = Policy.normalizeName(name.getElement(i, Form.ORIGINAL));
-                boolean isEntry = Set.of("policies", "limits", "plans").contains(name.getElement(i - 1, Form.UNIFORM));
+                boolean isEntry =
+                        Set.of("policies", "limits", "plans", "units").contains(name.getElement(i - 1, Form.UNIFORM));
                 String other = isEntry ? spellings.putIfAbsent(name.chop(i + 1), spelling) : null;
                 if (other != null && !other.equals(spelling)) {
                     throw place(name, source.getConfigurationProperty(name))
@@ -165,7 +176,7 @@ public final class PropertyReader {
         return source.getUnderlyingSource() instanceof SystemEnvironmentPropertySource;
     }
 
-    private static ConfigLocation place(ConfigurationPropertyName name, @Nullable ConfigurationProperty property) {
+    static ConfigLocation place(ConfigurationPropertyName name, @Nullable ConfigurationProperty property) {
         String origin = origin(property);
         // A map of ours has no origin worth naming.
         return new ConfigLocation(

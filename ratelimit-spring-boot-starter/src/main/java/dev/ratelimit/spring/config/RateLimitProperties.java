@@ -17,7 +17,9 @@ import org.springframework.util.unit.DataSize;
  *     connection, and otherwise memory.
  * @param maxMemory Roughly the most heap for usage kept in memory, also as the fallback for Redis. By default a
  *     share of the heap.
- * @param trustedProxies Addresses or CIDR ranges whose X-Forwarded-For header is believed. By default none.
+ * @param maxBodySize The largest request body that is read for a key or a cost. A larger one gets a 413.
+ * @param trustedProxies Addresses or CIDR ranges that are believed when they name the client. By default none.
+ * @param clientAddressHeader The one header in which the trusted proxies name the client. By default X-Forwarded-For.
  * @param redis Settings of the Redis store.
  * @param response Defaults for every policy's response, and for inline annotations.
  * @param exempt Requests that no policy limits.
@@ -28,7 +30,9 @@ public record RateLimitProperties(
         @DefaultValue("true") boolean enabled,
         @Nullable StoreType store,
         @Nullable DataSize maxMemory,
+        @DefaultValue("2MB") DataSize maxBodySize,
         @DefaultValue List<String> trustedProxies,
+        @Nullable String clientAddressHeader,
         @NestedConfigurationProperty @DefaultValue RedisProperties redis,
         @NestedConfigurationProperty @DefaultValue ResponseProperties response,
         @NestedConfigurationProperty @DefaultValue ExemptProperties exempt,
@@ -40,6 +44,15 @@ public record RateLimitProperties(
     /** The bound on usage kept in memory, as set or by default. */
     public long maxMemoryBytes() {
         return maxMemory == null ? MemoryStore.DEFAULT_MAX_BYTES : maxMemory.toBytes();
+    }
+
+    /** The bound on a body that is read. */
+    public long maxBodyBytes() {
+        if (maxBodySize.toBytes() < 1 << 10 || maxBodySize.toBytes() > 256 << 20) {
+            throw ConfigLocation.of("max-body-size")
+                    .mistake("a body is held in memory while it is read, so write a size from 1KB to 256MB");
+        }
+        return maxBodySize.toBytes();
     }
 
     /** The stores. */

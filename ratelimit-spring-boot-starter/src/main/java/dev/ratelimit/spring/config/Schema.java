@@ -7,6 +7,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.context.properties.bind.DataObjectPropertyName;
@@ -20,14 +21,23 @@ final class Schema {
 
     private static final String BY_NAME = "this takes entries by name, not a value or a list";
 
+    private static final String LIMIT = "policies \\S+ (limits \\S+|failedauthentications)";
+    private static final Pattern RATE = Pattern.compile(LIMIT + "( plans \\S+)?");
+    private static final Pattern KEY = Pattern.compile(LIMIT + " key");
+    private static final Pattern COST = Pattern.compile("policies \\S+( units \\S+)? cost");
+
     private Schema() {}
 
-    /** Tells whether a name is that of a limit or of a plan's numbers, which may be written as a bare rate. */
-    static boolean takesRate(ConfigurationPropertyName name) {
-        String shape = IntStream.range(1, name.getNumberOfElements())
+    /** The setting that a single value stands for, where settings are expected: a limit's rate, or a cost for any method. */
+    static @Nullable String impliedSetting(ConfigurationPropertyName name) {
+        String shape = shape(name);
+        return RATE.matcher(shape).matches() ? "rate" : COST.matcher(shape).matches() ? UnitCompiler.ANY_METHOD : null;
+    }
+
+    private static String shape(ConfigurationPropertyName name) {
+        return IntStream.range(1, name.getNumberOfElements())
                 .mapToObj(i -> name.getElement(i, Form.UNIFORM))
                 .collect(joining(" "));
-        return shape.matches("policies \\S+ (limits \\S+|failedauthentications)( plans \\S+)?");
     }
 
     /** Returns what is wrong with a property under {@code ratelimit}, or null. */
@@ -54,12 +64,19 @@ final class Schema {
                 type = ResolvableType.forType(component.get().getGenericType());
             } else {
                 return "'%s' takes %s, not settings under it"
-                        .formatted(name.chop(i), holder == List.class ? "a list of values" : "one value");
+                                .formatted(name.chop(i), holder == List.class ? "one value or a list" : "one value")
+                        + (holder == String.class ? ". In YAML, put quotes around a text with braces" : "");
             }
+        }
+        if (value.toString().matches("\\s*[^\\[$].*,.*")
+                && KEY.matcher(shape(name)).matches()) {
+            return "'" + value + "' joins several keys. To count each combination apart, write a list: [" + value + "]";
         }
         Class<?> target = type.toClass();
         if (target == PolicyProperties.class
-                || (!value.toString().isEmpty() && !takesRate(name) && (target.isRecord() || target == Map.class))) {
+                || (!value.toString().isEmpty()
+                        && impliedSetting(name) == null
+                        && (target.isRecord() || target == Map.class))) {
             return target == Map.class ? BY_NAME : "this takes settings: " + settings(target);
         }
         return null;

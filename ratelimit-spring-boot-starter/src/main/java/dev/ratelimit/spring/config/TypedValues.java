@@ -7,6 +7,7 @@ import java.time.Duration;
 import java.time.ZoneId;
 import java.util.Arrays;
 import java.util.Locale;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.convert.ApplicationConversionService;
@@ -19,6 +20,8 @@ import org.springframework.util.unit.DataSize;
 final class TypedValues {
 
     private static final Pattern WHOLE = Pattern.compile("-?\\d{1,18}|[1-9]\\d{0,2}([,_' ]\\d{3}){1,5}");
+
+    private static final Pattern SCALED = Pattern.compile("(\\d{1,12}) ?(k|m|million)", Pattern.CASE_INSENSITIVE);
 
     private TypedValues() {}
 
@@ -49,9 +52,13 @@ final class TypedValues {
         return ClassUtils.resolvePrimitiveIfNecessary(type) == Boolean.class ? "write true or false" : null;
     }
 
-    private static long whole(String text) {
+    static long whole(String text) {
+        Matcher scaled = SCALED.matcher(text.strip());
+        if (scaled.matches()) {
+            return Long.parseLong(scaled.group(1)) * (scaled.group(2).equalsIgnoreCase("k") ? 1_000 : 1_000_000);
+        }
         if (!WHOLE.matcher(text.strip()).matches()) {
-            throw new IllegalArgumentException("write a whole number, such as 1000 or 1,000");
+            throw new IllegalArgumentException("write a whole number, such as 1000, 1,000 or 10k");
         }
         return Long.parseLong(text.replaceAll("[,_'\\s]", ""));
     }
@@ -64,11 +71,12 @@ final class TypedValues {
                 .orElse(id));
     }
 
-    private static Duration duration(String text) {
+    static Duration duration(String text) {
         try {
-            return DurationStyle.detectAndParse(text.replaceAll("\\s", ""));
+            return DurationStyle.detectAndParse(
+                    text.replaceAll("\\s", "").replaceFirst("(?i)(?<=\\d)(s|m|h)(ec|econd|in|inute|r|our)s?$", "$1"));
         } catch (IllegalArgumentException e) {
-            throw new IllegalArgumentException("write a whole number and ms or s, such as 300ms");
+            throw new IllegalArgumentException("write a whole number and ms, s, min or h, such as 300ms");
         }
     }
 

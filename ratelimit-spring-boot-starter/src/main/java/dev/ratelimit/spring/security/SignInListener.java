@@ -1,7 +1,8 @@
 package dev.ratelimit.spring.security;
 
 import dev.ratelimit.spring.StaleCredentials;
-import dev.ratelimit.spring.web.Exchange;
+import dev.ratelimit.spring.http.RequestState;
+import dev.ratelimit.spring.servlet.ServletLimiter;
 import org.springframework.context.ApplicationListener;
 import org.springframework.security.authentication.event.AbstractAuthenticationEvent;
 import org.springframework.security.authentication.event.AbstractAuthenticationFailureEvent;
@@ -10,30 +11,25 @@ import org.springframework.security.authentication.event.InteractiveAuthenticati
 import org.springframework.web.context.request.RequestContextHolder;
 import org.springframework.web.context.request.ServletRequestAttributes;
 
-/** Notes how a request's authentication went, which its status does not show: a login form redirects either way. */
+/** Passes Spring Security's events on to the servlet request that caused them. */
 public final class SignInListener implements ApplicationListener<AbstractAuthenticationEvent> {
-
-    /** Thrown only after the signature was verified, so the token was not guessed. */
-    private static final String GENUINE_JWT = "org.springframework.security.oauth2.jwt.JwtValidationException";
 
     @Override
     public void onApplicationEvent(AbstractAuthenticationEvent event) {
-        Exchange exchange = RequestContextHolder.getRequestAttributes() instanceof ServletRequestAttributes current
-                ? Exchange.find(current.getRequest())
+        RequestState state = RequestContextHolder.getRequestAttributes() instanceof ServletRequestAttributes current
+                ? ServletLimiter.stateOf(current.getRequest())
                 : null;
-        if (exchange == null) {
+        if (state == null) {
             return;
         }
         if (event instanceof AbstractAuthenticationFailureEvent failure) {
-            exchange.recordSignIn(false);
-            for (Throwable cause = failure.getException(); cause != null; cause = cause.getCause()) {
-                if (cause.getClass().getName().equals(GENUINE_JWT)) {
-                    StaleCredentials.mark();
-                }
+            state.signIn().recordFailure(failure.getAuthentication().getName());
+            if (Authentications.wereGenuine(failure.getException())) {
+                StaleCredentials.mark();
             }
         } else if (event instanceof AuthenticationSuccessEvent
                 || event instanceof InteractiveAuthenticationSuccessEvent) {
-            exchange.recordSignIn(true);
+            state.signIn().recordSuccess();
         }
     }
 }

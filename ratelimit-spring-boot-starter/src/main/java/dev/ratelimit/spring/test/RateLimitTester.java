@@ -42,8 +42,19 @@ public final class RateLimitTester {
         store = emptyStore();
     }
 
-    CompletableFuture<List<Reading>> apply(List<Operation> operations) {
-        return store.apply(operations);
+    /** A store that passes on to the one in use. */
+    Store store() {
+        return new Store() {
+            @Override
+            public CompletableFuture<List<Reading>> apply(List<Operation> operations) {
+                return store.apply(operations);
+            }
+
+            @Override
+            public long millis() {
+                return store.millis();
+            }
+        };
     }
 
     private Store emptyStore() {

@@ -8,13 +8,13 @@ import org.springframework.context.annotation.Configuration;
 @Configuration(proxyBeanMethods = false)
 class TesterConfiguration {
 
-    @Bean
+    @Bean("dev.ratelimit.tester")
     RateLimitTester rateLimitTester() {
         return new RateLimitTester();
     }
 
-    @Bean
+    @Bean("dev.ratelimit.testStore")
     Store rateLimitTestStore(RateLimitTester tester) {
-        return tester::apply;
+        return tester.store();
     }
 }

@@ -1,0 +1,122 @@
+package dev.ratelimit.spring.http;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.ratelimit.spring.policy.InvalidRequestException;
+import java.nio.ByteBuffer;
+import java.nio.charset.Charset;
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.function.BiConsumer;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+import org.springframework.http.MediaType;
+import org.springframework.util.StringUtils;
+
+/**
+ * The fields of a form or JSON body that is in memory. An application may read JSON whatever the client calls it, so
+ * any body that begins like JSON is read as JSON too.
+ */
+public final class BodyFields {
+
+    /** The most fields in a form. */
+    public static final int MAX_FORM_FIELDS = 10_000;
+
+    /** How many bytes {@link #mayHaveFields} needs to see. */
+    public static final int PEEK_BYTES = 64;
+
+    private static final Pattern CHARSET = Pattern.compile("(?i);\\s{0,8}charset=\"?([\\w.:-]{1,40})");
+
+    private final @Nullable String form;
+    private final @Nullable String json;
+    private final Charset charset;
+
+    /**
+     * Reads a body.
+     *
+     * @throws InvalidRequestException if a form has too many fields
+     */
+    public BodyFields(@Nullable String contentType, byte[] body, int maxFormFields) {
+        charset = charset(contentType);
+        json = beginsLikeJson(contentType, body) ? new String(body, jsonCharset(contentType, body)) : null;
+        form = isForm(contentType) ? new String(body, charset) : null;
+        if (form != null && form.chars().filter(c -> c == '&').count() >= maxFormFields) {
+            throw new InvalidRequestException(413, "This form may have at most " + maxFormFields + " fields.");
+        }
+    }
+
+    public static boolean isForm(@Nullable String contentType) {
+        return StringUtils.startsWithIgnoreCase(contentType, MediaType.APPLICATION_FORM_URLENCODED_VALUE);
+    }
+
+    public static boolean isMultipart(@Nullable String contentType) {
+        return StringUtils.startsWithIgnoreCase(contentType, "multipart/");
+    }
+
+    /** Tells whether the content type alone shows that the body has fields. */
+    public static boolean declaresFields(@Nullable String contentType) {
+        return isForm(contentType)
+                || (contentType != null && contentType.toLowerCase(Locale.ROOT).contains("json"));
+    }
+
+    /** Tells from its first {@link #PEEK_BYTES} whether a body is worth reading. An upload is not. */
+    public static boolean mayHaveFields(@Nullable String contentType, byte[] start) {
+        return declaresFields(contentType) || beginsLikeJson(contentType, start);
+    }
+
+    public static InvalidRequestException tooLarge(long maxBytes) {
+        return new InvalidRequestException(413, "This request's body may have at most " + maxBytes + " bytes.");
+    }
+
+    /** The declared one, or UTF-8 if there is none that Java knows. */
+    public static Charset charset(@Nullable String contentType) {
+        Matcher declared = CHARSET.matcher(requireNonNullElse(contentType, ""));
+        try {
+            return declared.find() ? Charset.forName(declared.group(1)) : UTF_8;
+        } catch (IllegalArgumentException unknown) {
+            return UTF_8;
+        }
+    }
+
+    /** A field's values. In JSON, dots in the name lead into nested objects. */
+    public List<String> values(String name) {
+        List<String> values = form == null ? new ArrayList<>(1) : FormFields.values(form, charset, name);
+        if (json != null) {
+            JsonFields.find(json, name, values::add);
+        }
+        return values;
+    }
+
+    /** Passes on the fields of a form. */
+    public void forEachFormField(BiConsumer<String, String> fields) {
+        FormFields.forEach(requireNonNullElse(form, ""), charset, fields);
+    }
+
+    /** Blanks may be padding before it, and a slash a comment. */
+    private static boolean beginsLikeJson(@Nullable String contentType, byte[] body) {
+        String start = new String(body, 0, Math.min(body.length, PEEK_BYTES), jsonCharset(contentType, body))
+                .replace('\uFEFF', ' ')
+                .strip();
+        return body.length > 0 && (start.isEmpty() || "{[/".indexOf(start.charAt(0)) >= 0);
+    }
+
+    /** Jackson finds UTF-16 and UTF-32 by a byte order mark or by zeros, whatever is declared. */
+    private static Charset jsonCharset(@Nullable String contentType, byte[] body) {
+        int head = body.length < 4 ? 0x01010101 : ByteBuffer.wrap(body).getInt();
+        if (head >>> 16 == 0 || (head & 0xFFFF) == 0) {
+            return Charset.forName(head >>> 16 == 0 ? "UTF-32BE" : "UTF-32LE");
+        }
+        if (head >>> 16 == 0xFEFF || head >>> 24 == 0) {
+            return StandardCharsets.UTF_16BE;
+        }
+        if (head >>> 16 == 0xFFFE || (head & 0xFF0000) == 0) {
+            return StandardCharsets.UTF_16LE;
+        }
+        Charset declared = charset(contentType);
+        return declared.name().startsWith("UTF") ? UTF_8 : declared;
+    }
+}

@@ -1,0 +1,231 @@
+package dev.ratelimit.spring.http;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.ratelimit.Caller;
+import dev.ratelimit.Claim;
+import dev.ratelimit.Decision;
+import dev.ratelimit.RateLimiter;
+import dev.ratelimit.spring.RateLimitExceededException;
+import dev.ratelimit.spring.policy.Charges;
+import dev.ratelimit.spring.policy.ClaimList;
+import dev.ratelimit.spring.policy.LimitRule;
+import dev.ratelimit.spring.policy.PolicyRule;
+import dev.ratelimit.spring.policy.PolicyUse;
+import dev.ratelimit.spring.policy.Source;
+import dev.ratelimit.spring.policy.Stage;
+import dev.ratelimit.spring.policy.Subject;
+import dev.ratelimit.store.Warnings;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The steps that every web stack takes. Nothing here blocks or touches the store.
+ *
+ * <ol>
+ *   <li>{@link HttpRules#match} finds the policies, and {@link RequiredFacts} says what they need.
+ *   <li>{@link #claims} turns the facts into claims, which the adapter takes to the {@link RateLimiter}.
+ *   <li>{@link #record} takes the decision; {@link RequestState#headers} and {@link RefusalResponse} tell of it.
+ *   <li>{@link RequestState#settle} turns the outcome into a settlement.
+ * </ol>
+ */
+public final class HttpLimiter {
+
+    /** The decisions that a request can meet, in their order. The last takes the place of the one before it. */
+    public enum Phase {
+        /** If it {@linkplain HttpRules#guardsBasicOf tries a password}, with the matches of the first filter. */
+        BASIC,
+        BEFORE_AUTHENTICATION,
+        AFTER_AUTHENTICATION,
+        /** For a 401 to a request with no principal, with the matches of the first filter. */
+        FAILED_AUTHENTICATION
+    }
+
+    private final ClientAddresses addresses;
+    private final Warnings warnings = new Warnings(HttpLimiter.class, 256);
+
+    public HttpLimiter(ClientAddresses addresses) {
+        this.addresses = addresses;
+    }
+
+    /** What the {@link Phase#BASIC} phase needs besides the facts of the matches. It reads no body of its own. */
+    public static RequiredFacts basicFacts(HttpRules rules) {
+        RequiredFacts all = rules.signInPolicies.stream()
+                .map(policy -> policy.byPath.facts())
+                .reduce(RequiredFacts.NONE, RequiredFacts::and);
+        return new RequiredFacts(false, false, Set.of(), all.keyBeans(), Set.of(), all.exemptionBeans());
+    }
+
+    /**
+     * The claims on the limits that the request has not met yet. There may be none.
+     *
+     * @throws InvalidRequestException if the request must get a 400 or a 413, and spend nothing
+     */
+    public ClaimList claims(RequestState state, Phase phase, List<Match> matches, RequestView request) {
+        ClaimList claims = new ClaimList(state.charges.applied());
+        if (!state.rules.catalog.policies().enabled()) {
+            return claims;
+        }
+        RequestSubject subject = new RequestSubject(request, state.rules, addresses);
+        if (phase == Phase.BASIC) {
+            addBasic(state, claims, matches, subject, request);
+            return claims;
+        }
+        for (Match match : matches) {
+            HttpPolicy policy = match.policy();
+            List<LimitRule> limits = limitsOf(policy, phase);
+            if (limits.isEmpty()
+                    || match.charge() == Match.Charge.EXCLUDED
+                    || policy.exemptions.cover(subject, request)) {
+                continue;
+            }
+            subject.within(match);
+            if (match.charge() == Match.Charge.FREE && phase != Phase.FAILED_AUTHENTICATION) {
+                claims.read(
+                        match.use(),
+                        limits.stream()
+                                .filter(limit -> match.use().covers(limit, request.method()))
+                                .toList(),
+                        subject);
+            } else if (policy.guardsSignIn && state.basic != null) {
+                // The Basic name has been counted, so a request with no other name is not counted by address in its
+                // place.
+                claims.spend(
+                        match.use(),
+                        limits.stream()
+                                .filter(limit -> !HttpPolicy.countsUserNames(limit)
+                                        || !namesIn(limit, subject).isEmpty())
+                                .toList(),
+                        subject);
+            } else {
+                claims.spend(match.use(), limits, subject);
+            }
+        }
+        return claims;
+    }
+
+    /** The body's fields that the {@link Phase#FAILED_AUTHENTICATION} phase will ask for, when the body has been consumed. */
+    public static List<String> fieldsOfFailures(List<Match> matches) {
+        return matches.stream()
+                .filter(match -> match.charge() != Match.Charge.EXCLUDED)
+                .flatMap(match -> limitsOf(match.policy(), Phase.FAILED_AUTHENTICATION).stream())
+                .flatMap(limit -> limit.key().parts().stream())
+                .filter(part -> part.type() == Source.Type.PARAM)
+                .map(Source::name)
+                .toList();
+    }
+
+    /** Notes a decision on the claims. Returns the refusal if it was not admitted. */
+    public @Nullable RateLimitExceededException record(
+            RequestState state, Phase phase, ClaimList claims, Decision decision) {
+        if (phase == Phase.BASIC && decision.admitted()) {
+            // It is no part of the request's own budget, so the headers do not describe it.
+            state.basic = new Charges(state.rules.catalog.policies());
+            state.basic.record(claims, decision);
+            return null;
+        }
+        state.charges.record(claims, decision);
+        state.latest = decision;
+        return decision.admitted() ? null : claims.refusal(decision);
+    }
+
+    /** The policy for {@link #reading}, or an {@link IllegalArgumentException} if there is none. */
+    public static HttpPolicy policy(HttpRules rules, String name) {
+        return rules.policy(name)
+                .orElseThrow(() -> new IllegalArgumentException("There is no rate-limit policy named '" + name + "'"));
+    }
+
+    /** Claims that read the request's usage of each limit of a policy. */
+    public List<Claim> reading(HttpRules rules, HttpPolicy policy, RequestView request) {
+        ClaimList claims = new ClaimList(List.of());
+        claims.read(policy.byPath.use(), policy.rule.limits(), subject(rules, policy.rule, request));
+        return claims.claims();
+    }
+
+    /** The request as a policy sees it, for a reading or for a limited method that the request has called. */
+    public Subject subject(HttpRules rules, PolicyRule policy, RequestView request) {
+        Match match = policy.limits().stream()
+                        .anyMatch(limit ->
+                                limit.key().has(Source.Type.PATH) || limit.key().has(Source.Type.ROUTE))
+                ? rules.match(request).stream()
+                        .filter(it -> it.policy().rule.name().equals(policy.name()))
+                        .findFirst()
+                        .orElse(null)
+                : null;
+        return new RequestSubject(request, rules, addresses).within(match);
+    }
+
+    /** What {@link #subject} and {@link #exempts} may ask of a request. */
+    public static RequiredFacts factsOf(HttpRules rules, PolicyUse use) {
+        return RequiredFacts.of(use).and(rules.exemptionsOf(use.policy()).facts());
+    }
+
+    /** Tells whether the request is exempt from a policy, and so are the limited methods that it calls. */
+    public boolean exempts(HttpRules rules, PolicyRule policy, RequestView request) {
+        return rules.exemptionsOf(policy).cover(new RequestSubject(request, rules, addresses), request);
+    }
+
+    /** Tells of policies that never saw a request, because a filter served it. That cannot always be known at start-up. */
+    public void reportUnseen(RequestState state, RequestView request) {
+        for (Match match : state.rules.match(Stage.AFTER_AUTHENTICATION, request)) {
+            if (state.rules.catalog.policies().enabled()
+                    && match.charge() == Match.Charge.COST
+                    && match.policy().rule.limits().stream()
+                            .anyMatch(limit -> match.use().covers(limit, request.method()))) {
+                // Nobody expects a policy for everything to cover the login.
+                warnings.once(
+                        PathSamples.of(match.pattern()).startsWith("/~1")
+                                ? System.Logger.Level.WARNING
+                                : System.Logger.Level.ERROR,
+                        "The policy '%s' did not limit a request to %s, because Spring Security or another filter answered it first. To limit such requests, use a policy with stage: before-authentication"
+                                .formatted(match.policy().rule.name(), match.pattern()));
+            }
+        }
+    }
+
+    private static List<LimitRule> limitsOf(HttpPolicy policy, Phase phase) {
+        if (phase == Phase.FAILED_AUTHENTICATION) {
+            return Stream.ofNullable(policy.rule.failedAuthentications()).toList();
+        }
+        return (policy.stage == Stage.BEFORE_AUTHENTICATION) == (phase == Phase.BEFORE_AUTHENTICATION)
+                ? policy.rule.limits()
+                : List.of();
+    }
+
+    /** On the policy's own paths the ordinary decision counts the address, and the name if the request gives it too. */
+    private static void addBasic(
+            RequestState state, ClaimList claims, List<Match> matches, RequestSubject subject, RequestView request) {
+        BasicSubject basic = new BasicSubject(subject, requireNonNull(Credentials.basicName(request)));
+        state.signIn().triesBasic(basic.name());
+        for (HttpPolicy policy : state.rules.signInPolicies) {
+            if (request.path().readings.stream()
+                            .allMatch(reading -> RequestPath.matchesAny(policy.scope.excluded(), reading))
+                    || policy.exemptions.cover(subject, request)) {
+                continue;
+            }
+            Match own = matches.stream()
+                    .filter(match -> match.policy().equals(policy) && match.charge() == Match.Charge.COST)
+                    .findFirst()
+                    .orElse(null);
+            subject.within(own);
+            claims.spend(
+                    policy.byPath.use(),
+                    policy.rule.limits().stream()
+                            .filter(limit -> (own == null || !own.use().covers(limit, request.method()))
+                                    ? limit.refundOn().coversSuccess()
+                                    : HttpPolicy.countsUserNames(limit)
+                                            && !namesIn(limit, subject).containsAll(namesIn(limit, basic)))
+                            .toList(),
+                    basic);
+        }
+    }
+
+    private static List<Caller> namesIn(LimitRule limit, Subject subject) {
+        return limit.key().parts().stream()
+                .filter(part -> part.type() == Source.Type.PARAM)
+                .flatMap(part -> subject.values(part).stream())
+                .toList();
+    }
+}

@@ -1,0 +1,174 @@
+package dev.ratelimit.spring.http;
+
+import static java.util.Objects.requireNonNullElseGet;
+
+import dev.ratelimit.Decision;
+import dev.ratelimit.spring.Costs;
+import dev.ratelimit.spring.policy.Charges;
+import dev.ratelimit.spring.policy.LimitRule;
+import dev.ratelimit.spring.policy.ResponseForm;
+import dev.ratelimit.spring.policy.Source;
+import dev.ratelimit.spring.policy.Unit;
+import dev.ratelimit.spring.policy.UserCode;
+import java.security.Principal;
+import java.util.List;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.BiConsumer;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** What has been decided about one request, across both filters and all its dispatches. */
+public final class RequestState {
+
+    /** The name of the request attribute that holds it. */
+    public static final String ATTRIBUTE = RequestState.class.getName();
+
+    /** The status of a request that was abandoned before it had one. No outcome covers it, so nothing is refunded. */
+    public static final int NO_STATUS = 0;
+
+    private static final String REQUEST_ID = "X-Request-ID";
+
+    /** The policies in effect when the request first met one, so that a change never shows it half of each. */
+    final HttpRules rules;
+
+    final Charges charges;
+
+    /** The attempt with HTTP Basic, which is settled as soon as its outcome is known. */
+    @Nullable
+    Charges basic;
+
+    @Nullable
+    Decision latest;
+
+    private final SignIn signIn = new SignIn();
+    private @Nullable String requestId;
+    private volatile @Nullable RequestView firstHandled;
+
+    public RequestState(HttpRules rules) {
+        this.rules = rules;
+        this.charges = new Charges(rules.catalog.policies());
+    }
+
+    public HttpRules rules() {
+        return rules;
+    }
+
+    public SignIn signIn() {
+        return signIn;
+    }
+
+    public Costs costs() {
+        return charges;
+    }
+
+    public boolean countsResponseBytes() {
+        return charges.counts(Unit.RESPONSE_BYTES);
+    }
+
+    /** Gives the request an id if a policy asks for one. The client's own is never echoed: it need not be unique, or harmless. */
+    public void identify(List<Match> matches, Function<String, @Nullable String> responseHeaders) {
+        if (requestId == null && matches.stream().anyMatch(match -> match.policy().requestId)) {
+            requestId = requireNonNullElseGet(responseHeaders.apply(REQUEST_ID), RequestState::randomId);
+        }
+    }
+
+    /** Notes that the request has passed authentication, and come to the last filter. */
+    public void reachHandler(RequestView request) {
+        if (firstHandled == null) {
+            firstHandled = request;
+            // Read now, since a container changes the request for a forward.
+            request.path();
+            if (basic != null || signIn.reported()) {
+                signIn.reachedHandler(request.header("Authorization") != null);
+                var unused = settleBasic(NO_STATUS);
+            }
+        }
+    }
+
+    /** Who the last filter saw signed in, by whatever means; null if nobody, or if the request has not come that far. */
+    public @Nullable Principal principalAtHandler() {
+        RequestView request = firstHandled;
+        return request == null ? null : request.principal();
+    }
+
+    public boolean hasReachedHandler() {
+        return firstHandled != null;
+    }
+
+    /**
+     * Leaves out the policies that a forward to a view or a static page meets only because their pattern covers the
+     * original request too, which has been charged or excluded already.
+     */
+    public List<Match> withoutRepeats(List<Match> matches, RequestView forward) {
+        RequestView original = firstHandled;
+        if (original == null || !rules.routesOf(forward).accepting(forward).isEmpty()) {
+            return matches;
+        }
+        return matches.stream()
+                .filter(match -> RequestPath.matching(
+                                match.pattern(), original.path().readings.get(0))
+                        == null)
+                .toList();
+    }
+
+    /** Passes on the request id, and the headers that describe all decisions so far. */
+    public void headers(BiConsumer<String, String> headers) {
+        if (requestId != null) {
+            headers.accept(REQUEST_ID, requestId);
+        }
+        if (latest != null) {
+            LimitHeaders.write(charges.applied(), latest, headers);
+        }
+    }
+
+    /** The names of all headers that earlier decisions may have set, which a later one may describe otherwise. */
+    public List<String> headerNames() {
+        return charges.applied().stream()
+                .map(applied -> applied.rule().response())
+                .flatMap(form -> Stream.concat(
+                        form.headers().names().stream(),
+                        form.extraHeaders().stream().map(ResponseForm.Header::name)))
+                .distinct()
+                .toList();
+    }
+
+    public boolean needsSettlement() {
+        return charges.needsSettlement() || basic != null;
+    }
+
+    /** Turns the outcome into refunds, final costs and free slots. Only the first call has an effect. */
+    public CompletableFuture<Void> settle(int status, Function<String, @Nullable String> responseHeaders) {
+        charges.reportFrom(Source.Type.RESPONSE_HEADER, source -> responseHeaders.apply(source.name()));
+        return CompletableFuture.allOf(settleBasic(status), charges.settle(applied -> refunds(applied.rule(), status)));
+    }
+
+    private boolean refunds(LimitRule limit, int status) {
+        boolean refunded = signIn.refunds(limit, status);
+        if (!refunded
+                && status / 100 == 2
+                && limit.refundOn().needsSignIn()
+                && !signIn.reported()
+                && HttpPolicy.countsUserNames(limit)) {
+            UserCode.warnOnce("The policy '" + limit.policy().name()
+                    + "' counted a 2xx response as a failed sign-in, because Spring Security reported no sign-in."
+                    + " If your own code checks the password, add 2xx to refund-on");
+        }
+        return refunded;
+    }
+
+    private CompletableFuture<Void> settleBasic(int status) {
+        return basic == null
+                ? CompletableFuture.completedFuture(null)
+                : basic.settle(applied -> !signIn.basicFailed(status));
+    }
+
+    /** A version 4 UUID. It needs to be unique, not secret, so it skips the lock in {@code SecureRandom}. */
+    private static String randomId() {
+        ThreadLocalRandom random = ThreadLocalRandom.current();
+        return new UUID((random.nextLong() & ~0xF000L) | 0x4000L, (random.nextLong() >>> 2) | Long.MIN_VALUE)
+                .toString();
+    }
+}

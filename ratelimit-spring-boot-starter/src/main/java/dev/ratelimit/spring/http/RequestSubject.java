@@ -1,0 +1,189 @@
+package dev.ratelimit.spring.http;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+import static java.util.Objects.requireNonNullElseGet;
+
+import dev.ratelimit.Caller;
+import dev.ratelimit.spring.policy.Key;
+import dev.ratelimit.spring.policy.Source;
+import dev.ratelimit.spring.policy.Subject;
+import dev.ratelimit.spring.policy.UserCode;
+import java.security.Principal;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Turns a request's facts into callers and costs. Each answer is worked out when first needed. */
+final class RequestSubject implements Subject {
+
+    private final RequestView request;
+    private final HttpRules rules;
+    private final ClientAddresses addresses;
+    private @Nullable Match match;
+    private ClientAddresses.@Nullable Client client;
+    private @Nullable Caller address;
+    private @Nullable Caller caller;
+    private @Nullable Map<Source, List<String>> fields;
+
+    RequestSubject(RequestView request, HttpRules rules, ClientAddresses addresses) {
+        this.request = request;
+        this.rules = rules;
+        this.addresses = addresses;
+    }
+
+    /** Answers for one policy from now on, whose pattern names the path variables. */
+    RequestSubject within(@Nullable Match current) {
+        match = current;
+        return this;
+    }
+
+    @Override
+    public String method() {
+        return request.method();
+    }
+
+    @Override
+    public Caller caller() {
+        if (caller == null) {
+            caller = request.resolvedCaller();
+        }
+        if (caller == null) {
+            Principal principal = request.principal();
+            String name = principal == null ? null : UserCode.call(principal, Principal::getName);
+            caller = name == null || name.isEmpty() ? substitute().withPlan(Caller.ANONYMOUS) : Caller.of("user", name);
+        }
+        return caller;
+    }
+
+    @Override
+    public Caller substitute() {
+        if (address == null) {
+            address = Caller.of("ip", client().id());
+        }
+        return address;
+    }
+
+    @Override
+    public List<Caller> values(Source part) {
+        return switch (part.type()) {
+            case IP -> List.of(substitute());
+            case ROUTE ->
+                callers(part, List.of((method().equals("HEAD") ? "GET" : method()) + " " + template()), text -> text);
+            case HEADER ->
+                callers(part, request.headers(part.name()), text -> rules.spellings.of(text, part, routes()));
+            case PARAM, QUERY ->
+                callers(part, field(part), text -> KeySpellings.fold(rules.spellings.of(text, part, routes())));
+            case PATH ->
+                callers(
+                        part,
+                        variable(part.name()),
+                        text -> rules.spellings.ofVariable(text, routes(), request.path()));
+            case CLAIM ->
+                callers(
+                        part,
+                        Stream.ofNullable(request.claim(part.name()))
+                                .map(Object::toString)
+                                .toList(),
+                        text -> text);
+            case BEAN ->
+                callers(
+                        part,
+                        Stream.ofNullable(request.resolvedKey(part.name())).toList(),
+                        text -> text);
+            case CALLER, GLOBAL, RESPONSE_HEADER, EXPRESSION ->
+                throw new IllegalStateException(part + " is not read from a request");
+        };
+    }
+
+    @Override
+    public List<String> amounts(Source source) {
+        return switch (source.type()) {
+            case BEAN -> List.of(String.valueOf(request.resolvedCost(source.name())));
+            case HEADER -> request.headers(source.name());
+            default -> field(source);
+        };
+    }
+
+    /** A proxy's own address must not exempt everyone for whom it forwards. */
+    boolean isCertainlyIn(List<AddressRange> ranges) {
+        byte[] bytes = client().address();
+        return bytes != null
+                && AddressRange.anyContains(ranges, bytes)
+                && addresses.isCertain(client(), request.connection());
+    }
+
+    /** Stops at one more than a limit takes, so that a client's many values cost nothing. */
+    private static List<Caller> callers(Source part, List<String> texts, UnaryOperator<String> spelling) {
+        List<Caller> callers = new ArrayList<>(1);
+        for (String text : texts.size() > 1 ? new LinkedHashSet<>(texts) : texts) {
+            String id = text.isBlank() ? "" : spelling.apply(text);
+            Caller value = id.isBlank() ? null : Caller.of(part.type().kind(), id);
+            if (value != null && !callers.contains(value) && callers.add(value) && callers.size() > Key.MAX_VALUES) {
+                break;
+            }
+        }
+        return callers;
+    }
+
+    private List<String> field(Source source) {
+        fields = requireNonNullElseGet(fields, HashMap::new);
+        List<String> values = fields.get(source);
+        if (values == null) {
+            values = FormFields.values(requireNonNullElse(request.query(), ""), UTF_8, source.name());
+            if (source.type() == Source.Type.PARAM) {
+                values.addAll(request.bodyValues(source.name()));
+                if (values.isEmpty() && match != null && match.policy().guardsSignIn) {
+                    // Spring binds a header to a form object's field of the same name.
+                    values.addAll(request.headers(source.name()));
+                }
+            }
+            fields.put(source, values);
+        }
+        return values;
+    }
+
+    private List<String> variable(String name) {
+        List<String> own = Stream.ofNullable(
+                        match == null
+                                ? null
+                                : match.path().variables(match.pattern()).get(name))
+                .toList();
+        return !own.isEmpty()
+                ? own
+                : routes().stream()
+                        .flatMap(route -> Stream.ofNullable(request.path().inDispatcher(route.pattern))
+                                .flatMap(form -> Stream.ofNullable(
+                                        form.variables(route.pattern).get(name))))
+                        .toList();
+    }
+
+    /** Requests that no route serves share their policy's pattern, so that made-up paths get no new allowance. */
+    private String template() {
+        List<Route> routes = routes();
+        if (RouteTable.isCertain(routes)) {
+            return routes.get(0).pattern.getPatternString();
+        }
+        RequestView.ChosenHandler chosen = request.handler();
+        String pattern = chosen == null ? null : chosen.pattern();
+        return pattern != null
+                ? pattern
+                : match == null ? "/**" : match.pattern().getPatternString();
+    }
+
+    private List<Route> routes() {
+        return rules.routesOf(request).accepting(request);
+    }
+
+    private ClientAddresses.Client client() {
+        if (client == null) {
+            client = addresses.of(request.connection());
+        }
+        return client;
+    }
+}

@@ -1,0 +1,59 @@
+package dev.ratelimit.spring.http;
+
+import dev.ratelimit.spring.policy.LimitRule;
+import org.jspecify.annotations.Nullable;
+
+/** How a request's authentication went, which its status does not show: a login form redirects either way. */
+public final class SignIn {
+
+    private volatile @Nullable String basicName;
+    private volatile boolean basicFailed;
+    private volatile boolean failed;
+    private volatile boolean succeeded;
+
+    /** Whether a success is owed to something other than credentials in a header that only let the request in. */
+    private volatile boolean succeededByContent;
+
+    SignIn() {}
+
+    public void recordSuccess() {
+        succeeded = true;
+        succeededByContent = true;
+    }
+
+    /** Notes rejected credentials, with their user name if it is known. */
+    public void recordFailure(@Nullable String name) {
+        failed = true;
+        basicFailed |= name != null && name.equals(basicName);
+    }
+
+    /** Notes that the credentials of HTTP Basic were rejected. */
+    public void recordBasicFailure() {
+        recordFailure(basicName);
+    }
+
+    void triesBasic(String name) {
+        basicName = name;
+    }
+
+    /** A caller's own good token or password must not buy a free guess at the name in the body. */
+    void reachedHandler(boolean hasAuthorizationHeader) {
+        succeededByContent &= !hasAuthorizationHeader;
+    }
+
+    boolean reported() {
+        return failed || succeeded;
+    }
+
+    /** An {@code AuthenticationManager} may publish no events, and then only the status tells. */
+    boolean basicFailed(int status) {
+        return basicFailed || (status == 401 && !reported());
+    }
+
+    /** One good credential must not buy a free guess at another in the same request. */
+    boolean refunds(LimitRule limit, int status) {
+        boolean byName = HttpPolicy.countsUserNames(limit);
+        return !(failed && status < 400)
+                && limit.refundOn().covers(status, !failed && (byName ? succeededByContent : succeeded));
+    }
+}

@@ -1,0 +1,107 @@
+package dev.ratelimit.spring.policy;
+
+import dev.ratelimit.Decision;
+import dev.ratelimit.Permit;
+import dev.ratelimit.spring.Costs;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** What one request or call has been charged, until it is settled. Decisions are added by one thread at a time. */
+public final class Charges implements Costs {
+
+    private final PolicySet policies;
+    private volatile List<AppliedLimit> applied = List.of();
+    private volatile @Nullable Permit permit;
+    private long admittedAt;
+
+    public Charges(PolicySet policies) {
+        this.policies = policies;
+    }
+
+    /** The limits of every decision so far. */
+    public List<AppliedLimit> applied() {
+        return applied;
+    }
+
+    public void record(ClaimList claims, Decision decision) {
+        List<AppliedLimit> more = claims.applied(decision);
+        more.addAll(0, applied);
+        applied = more;
+        Permit earlier = permit;
+        if (decision.permit().needsSettlement()) {
+            permit = earlier == null ? decision.permit() : earlier.and(decision.permit());
+            admittedAt = policies.clock().millis();
+        }
+    }
+
+    public boolean needsSettlement() {
+        return permit != null;
+    }
+
+    public boolean counts(String unit) {
+        Permit held = permit;
+        return held != null && held.counts(unit);
+    }
+
+    @Override
+    public void report(String unit, long total) {
+        Permit held = permitFor(unit, total);
+        if (held != null) {
+            held.report(unit, total);
+        }
+    }
+
+    @Override
+    public void add(String unit, long more) {
+        Permit held = permitFor(unit, more);
+        if (held != null) {
+            held.add(unit, more);
+        }
+    }
+
+    /** Reports the final costs that come from a type of source. A value that is null is no report. */
+    public void reportFrom(Source.Type type, Function<Source, @Nullable Object> values) {
+        for (AppliedLimit limit : applied) {
+            Source source = limit.unit().finalCost();
+            Object value = source == null || source.type() != type ? null : values.apply(source);
+            long total = value == null ? -1 : Unit.amount(value.toString());
+            if (total >= 0) {
+                report(limit.unit().name(), total);
+            } else if (value != null) {
+                UserCode.warnOnce(
+                        "The final cost from " + source + " is not a whole number, so the reservation stands");
+            }
+        }
+    }
+
+    /** Makes the refunds, charges the final costs and frees the slots. Only the first call has an effect. */
+    public CompletableFuture<Void> settle(Predicate<AppliedLimit> refunded) {
+        Permit held = permit;
+        if (held == null) {
+            return CompletableFuture.completedFuture(null);
+        }
+        if (held.counts(Unit.MILLISECONDS)) {
+            held.report(Unit.MILLISECONDS, Math.max(0, policies.clock().millis() - admittedAt));
+        }
+        return held.settle(
+                usage -> applied.stream().anyMatch(limit -> limit.usage().equals(usage) && refunded.test(limit)));
+    }
+
+    /** An exempt caller, or an unlimited plan, has nothing to report to. A unit that no policy has is a mistake. */
+    private @Nullable Permit permitFor(String unit, long amount) {
+        if (amount < 0) {
+            throw new IllegalArgumentException("A cost cannot be negative: " + amount);
+        }
+        if (counts(unit)) {
+            return permit;
+        }
+        if (policies.enabled() && !policies.takesReportsOf(unit)) {
+            UserCode.warnOnce("A cost is reported in '" + unit
+                    + "', which no limit counts. Correct the name, or declare it under a policy's 'units'");
+        }
+        return null;
+    }
+}

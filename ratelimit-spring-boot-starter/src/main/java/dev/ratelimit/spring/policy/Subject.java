@@ -1,0 +1,24 @@
+package dev.ratelimit.spring.policy;
+
+import dev.ratelimit.Caller;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** A request or a method call, as far as limits ask about it. */
+public interface Subject {
+
+    /** The HTTP method, or null if there is no request. */
+    @Nullable
+    String method();
+
+    Caller caller();
+
+    /** Who is counted in place of a key that is missing. */
+    Caller substitute();
+
+    /** The distinct values of a key's part, other than the caller and the global key. None if it is missing. */
+    List<Caller> values(Source part);
+
+    /** The values of a cost's source. None if it is absent, and one that is no number if its resolver failed. */
+    List<String> amounts(Source source);
+}

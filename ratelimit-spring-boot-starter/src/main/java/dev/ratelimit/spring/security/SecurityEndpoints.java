@@ -1,0 +1,92 @@
+package dev.ratelimit.spring.security;
+
+import jakarta.servlet.DispatcherType;
+import jakarta.servlet.Filter;
+import jakarta.servlet.http.HttpServletRequest;
+import java.lang.reflect.InvocationHandler;
+import java.lang.reflect.Proxy;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Predicate;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.springframework.security.web.SecurityFilterChain;
+import org.springframework.security.web.util.matcher.RequestMatcher;
+import org.springframework.util.ReflectionUtils;
+
+/**
+ * The URLs that Spring Security's filters answer themselves: logins, the logout, and an authorization server's
+ * endpoints. It offers no way to list them, so the filters' matchers are read from their fields and tried.
+ */
+final class SecurityEndpoints {
+
+    /** Their matchers choose requests that they check and then pass on. */
+    private static final Pattern PASSING = Pattern.compile(
+            "CsrfFilter|HttpsRedirectFilter|AuthenticationFilter|OAuth2ClientAuthenticationFilter|AbstractPreAuthenticatedProcessingFilter");
+
+    private final Map<SecurityFilterChain, List<RequestMatcher>> matchers = new LinkedHashMap<>();
+
+    SecurityEndpoints(List<SecurityFilterChain> chains) {
+        for (SecurityFilterChain chain : chains) {
+            List<RequestMatcher> found = new ArrayList<>();
+            for (Filter filter : chain.getFilters()) {
+                ReflectionUtils.doWithFields(
+                        filter.getClass(),
+                        field -> {
+                            ReflectionUtils.makeAccessible(field);
+                            // One that takes any path belongs to a filter which authenticates and goes on, such as for
+                            // API keys.
+                            if (field.get(filter) instanceof RequestMatcher matcher
+                                    && Stream.of("GET", "POST")
+                                            .noneMatch(method -> matches(matcher::matches, request(method, "/~/~")))) {
+                                found.add(matcher);
+                            }
+                        },
+                        field -> field.getDeclaringClass().getName().startsWith("org.springframework.security.")
+                                && !PASSING.matcher(field.getDeclaringClass().getSimpleName())
+                                        .matches()
+                                && field.getType() == RequestMatcher.class);
+            }
+            matchers.put(chain, found);
+        }
+    }
+
+    /** A request that has only a method and a path. */
+    static HttpServletRequest request(String method, String path) {
+        Map<String, Object> answers = Map.of(
+                "getMethod",
+                method,
+                "getRequestURI",
+                path,
+                "getServletPath",
+                path,
+                "getContextPath",
+                "",
+                "getDispatcherType",
+                DispatcherType.REQUEST);
+        return (HttpServletRequest) Proxy.newProxyInstance(
+                HttpServletRequest.class.getClassLoader(),
+                new Class<?>[] {HttpServletRequest.class},
+                (proxy, called, arguments) -> called.isDefault()
+                        ? InvocationHandler.invokeDefault(proxy, called, arguments)
+                        : answers.get(called.getName()));
+    }
+
+    boolean include(HttpServletRequest request) {
+        return matchers.entrySet().stream()
+                .filter(chain -> matches(chain.getKey()::matches, request))
+                .limit(1)
+                .flatMap(chain -> chain.getValue().stream())
+                .anyMatch(matcher -> matches(matcher::matches, request));
+    }
+
+    private static boolean matches(Predicate<HttpServletRequest> matcher, HttpServletRequest request) {
+        try {
+            return matcher.test(request);
+        } catch (RuntimeException needsMoreThanAPath) {
+            return false;
+        }
+    }
+}

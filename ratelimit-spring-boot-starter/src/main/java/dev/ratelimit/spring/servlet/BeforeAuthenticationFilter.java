@@ -1,0 +1,127 @@
+package dev.ratelimit.spring.servlet;
+
+import dev.ratelimit.spring.http.HttpLimiter;
+import dev.ratelimit.spring.http.HttpRules;
+import dev.ratelimit.spring.http.Match;
+import dev.ratelimit.spring.http.Preflights;
+import dev.ratelimit.spring.http.RefusalResponse;
+import dev.ratelimit.spring.http.RequestState;
+import dev.ratelimit.spring.policy.InvalidRequestException;
+import dev.ratelimit.spring.policy.Stage;
+import jakarta.servlet.DispatcherType;
+import jakarta.servlet.FilterChain;
+import jakarta.servlet.ServletException;
+import jakarta.servlet.http.HttpFilter;
+import jakarta.servlet.http.HttpServletRequest;
+import jakarta.servlet.http.HttpServletResponse;
+import java.io.IOException;
+import java.util.List;
+import org.springframework.web.context.request.RequestAttributes;
+import org.springframework.web.context.request.RequestContextHolder;
+import org.springframework.web.context.request.ServletRequestAttributes;
+
+/**
+ * The filter ahead of Spring Security. It sets request ids, applies the policies that guard authentication, and watches
+ * for denials. Being the outer one, it also sees how a request ends, and so settles it.
+ */
+public final class BeforeAuthenticationFilter extends HttpFilter {
+
+    private static final long serialVersionUID = 1L;
+
+    private final transient ServletLimiter limiter;
+
+    public BeforeAuthenticationFilter(ServletLimiter limiter) {
+        this.limiter = limiter;
+    }
+
+    @Override
+    protected void doFilter(HttpServletRequest request, HttpServletResponse response, FilterChain chain)
+            throws IOException, ServletException {
+        if (request.getDispatcherType() != DispatcherType.REQUEST) {
+            // Headers may be dropped on the way to an error page.
+            RequestState state = ServletLimiter.stateOf(request);
+            if (state != null) {
+                ResponseHeaders.write(state, request, response);
+            }
+            chain.doFilter(request, response);
+            return;
+        }
+        boolean threw = true;
+        try {
+            guard(request, response, chain);
+            threw = false;
+        } catch (ServletException | RuntimeException e) {
+            threw = !limiter.refusals.writeUnhandled(e, request, response);
+            if (threw) {
+                throw e;
+            }
+        } finally {
+            RequestState state = ServletLimiter.stateOf(request);
+            if (state != null && (state.needsSettlement() || request.isAsyncStarted())) {
+                new Settlement(state, response).whenComplete(request, threw);
+            }
+        }
+    }
+
+    private void guard(HttpServletRequest request, HttpServletResponse response, FilterChain chain)
+            throws IOException, ServletException {
+        HttpRules rules = limiter.rules();
+        ServletView view = limiter.view(rules, request);
+        List<Match> matches = rules.match(Stage.BEFORE_AUTHENTICATION, view);
+        if (matches.isEmpty() && !limiter.stack.security().guardsRequests()) {
+            chain.doFilter(request, response);
+            return;
+        }
+        RequestState state = ServletLimiter.stateFor(request, rules);
+        state.identify(matches, response::getHeader);
+        ResponseHeaders.write(state, request, response);
+        if (Preflights.isFree(view)) {
+            chain.doFilter(Preflights.mustBeStripped(matches) ? new StrippedRequest(request) : request, response);
+            return;
+        }
+        if ((rules.guardsBasicOf(view) && !limiter.admits(state, HttpLimiter.Phase.BASIC, matches, view, response))
+                || (!matches.isEmpty()
+                        && !limiter.admits(state, HttpLimiter.Phase.BEFORE_AUTHENTICATION, matches, view, response))) {
+            return;
+        }
+        try {
+            // A failed authentication is counted after the body has been consumed.
+            HttpLimiter.fieldsOfFailures(matches).forEach(view::bodyValues);
+        } catch (InvalidRequestException e) {
+            limiter.refusals.write(RefusalResponse.of(e), request, response);
+            return;
+        }
+        HttpServletResponse watched = new DenialWatch(
+                limiter, state, matches, view, matches.isEmpty() ? response : Cors.keepingExposed(request, response));
+        passOn(view.request(), watched, chain, !view.request().equals(request));
+        int status = response.getStatus();
+        if (!state.hasReachedHandler()
+                && !request.isAsyncStarted()
+                && (status / 100 == 2
+                        || (status != 403 && limiter.stack.security().answersItself(request)))) {
+            limiter.http.reportUnseen(state, view);
+        }
+    }
+
+    /**
+     * Authentication reports back through the thread's request, and may read the body from it. Boot exposes the request
+     * as it came, and not at all under {@code @EnableWebMvc}.
+     */
+    private static void passOn(
+            HttpServletRequest request, HttpServletResponse response, FilterChain chain, boolean wrapped)
+            throws IOException, ServletException {
+        RequestAttributes outer = RequestContextHolder.getRequestAttributes();
+        if (outer != null && !wrapped) {
+            chain.doFilter(request, response);
+            return;
+        }
+        ServletRequestAttributes own = new ServletRequestAttributes(request, response);
+        RequestContextHolder.setRequestAttributes(own);
+        try {
+            chain.doFilter(request, response);
+        } finally {
+            RequestContextHolder.setRequestAttributes(outer);
+            own.requestCompleted();
+        }
+    }
+}

@@ -1,0 +1,150 @@
+package dev.ratelimit.spring.servlet;
+
+import dev.ratelimit.Decision;
+import dev.ratelimit.RateLimiter;
+import dev.ratelimit.spring.CallerResolver;
+import dev.ratelimit.spring.Costs;
+import dev.ratelimit.spring.RateLimitExceededException;
+import dev.ratelimit.spring.RateLimits;
+import dev.ratelimit.spring.http.CurrentRules;
+import dev.ratelimit.spring.http.HttpLimiter;
+import dev.ratelimit.spring.http.HttpRules;
+import dev.ratelimit.spring.http.Match;
+import dev.ratelimit.spring.http.RefusalResponse;
+import dev.ratelimit.spring.http.RequestState;
+import dev.ratelimit.spring.policy.ClaimList;
+import dev.ratelimit.spring.policy.InvalidRequestException;
+import dev.ratelimit.spring.policy.PolicyRule;
+import dev.ratelimit.spring.policy.Subject;
+import jakarta.servlet.ServletRequest;
+import jakarta.servlet.http.HttpServletRequest;
+import jakarta.servlet.http.HttpServletResponse;
+import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import org.springframework.context.ApplicationContext;
+import org.springframework.core.env.Environment;
+import org.springframework.util.function.SingletonSupplier;
+
+/** Takes a servlet request through the steps of the {@link HttpLimiter}, on the request's own thread. */
+public final class ServletLimiter implements RateLimits {
+
+    final MvcStack stack;
+    final HttpLimiter http;
+    final Environment environment;
+    final long maxBodyBytes;
+    final Refusals refusals;
+
+    private final RateLimiter limiter;
+    private final CurrentRules rules;
+
+    /** Looked up late, since a resolver may itself use the limiter's beans. */
+    private final SingletonSupplier<List<CallerResolver>> callerResolvers;
+
+    public ServletLimiter(
+            RateLimiter limiter,
+            HttpLimiter http,
+            CurrentRules rules,
+            MvcStack stack,
+            ApplicationContext context,
+            long maxBodyBytes) {
+        this.limiter = limiter;
+        this.http = http;
+        this.rules = rules;
+        this.stack = stack;
+        this.environment = context.getEnvironment();
+        this.maxBodyBytes = maxBodyBytes;
+        this.refusals = new Refusals(stack, context, rules);
+        this.callerResolvers = SingletonSupplier.of(() ->
+                context.getBeanProvider(CallerResolver.class).orderedStream().toList());
+    }
+
+    /** What has been decided about a request; null if no policy has met it. */
+    public static @Nullable RequestState stateOf(ServletRequest request) {
+        return (RequestState) request.getAttribute(RequestState.ATTRIBUTE);
+    }
+
+    @Override
+    public Decision usage(String policy, HttpServletRequest request) {
+        HttpRules current = rules.get();
+        return limiter.tryAcquire(http.reading(current, HttpLimiter.policy(current, policy), view(current, request)));
+    }
+
+    @Override
+    public Costs costs(HttpServletRequest request) {
+        return stateFor(request, rules.get()).costs();
+    }
+
+    /** The request as a policy sees it, for a limited method that the request has called; null if it is exempt. */
+    public @Nullable Subject subject(PolicyRule policy, HttpServletRequest request) {
+        HttpRules current = rules.get();
+        ServletView view = view(current, request);
+        return http.exempts(current, policy, view) ? null : http.subject(current, policy, view);
+    }
+
+    HttpRules rules() {
+        return rules.get();
+    }
+
+    ServletView view(HttpRules current, HttpServletRequest request) {
+        return new ServletView(this, current, request);
+    }
+
+    List<CallerResolver> callerResolvers() {
+        return callerResolvers.obtain();
+    }
+
+    static RequestState stateFor(ServletRequest request, HttpRules rules) {
+        RequestState state = stateOf(request);
+        if (state == null) {
+            state = new RequestState(rules);
+            request.setAttribute(RequestState.ATTRIBUTE, state);
+        }
+        return state;
+    }
+
+    /** Decides on the limits that the request has not met yet, and sets the headers. Returns null if it may go on. */
+    @Nullable
+    RefusalResponse decide(
+            RequestState state,
+            HttpLimiter.Phase phase,
+            List<Match> matches,
+            ServletView view,
+            HttpServletResponse response)
+            throws IOException {
+        try {
+            ClaimList claims = http.claims(state, phase, matches, view);
+            if (claims.claims().isEmpty()) {
+                return null;
+            }
+            Decision decision = claims.maxWait().isZero()
+                    ? limiter.tryAcquire(claims.claims())
+                    : limiter.acquire(claims.claims(), claims.maxWait());
+            ResponseHeaders.clear(state, response);
+            RateLimitExceededException refusal = http.record(state, phase, claims, decision);
+            ResponseHeaders.write(state, view.request(), response);
+            return refusal == null ? null : RefusalResponse.of(state, refusal);
+        } catch (InvalidRequestException e) {
+            return RefusalResponse.of(e);
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw new InterruptedIOException("Interrupted while the request waited for its turn");
+        }
+    }
+
+    /** The same, and writes any refusal. */
+    boolean admits(
+            RequestState state,
+            HttpLimiter.Phase phase,
+            List<Match> matches,
+            ServletView view,
+            HttpServletResponse response)
+            throws IOException {
+        RefusalResponse refusal = decide(state, phase, matches, view, response);
+        if (refusal != null) {
+            refusals.write(refusal, view.request(), response);
+        }
+        return refusal == null;
+    }
+}
