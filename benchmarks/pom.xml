@@ -62,6 +62,11 @@
     <!-- The peers. -->
     <dependency>
       <groupId>com.bucket4j</groupId>
+      <artifactId>bucket4j_jdk17-core</artifactId>
+      <version>8.21.0</version>
+    </dependency>
+    <dependency>
+      <groupId>com.bucket4j</groupId>
       <artifactId>bucket4j_jdk17-lettuce</artifactId>
       <version>8.19.0</version>
     </dependency>

@@ -4,6 +4,7 @@ import dev.ratelimit.store.Action;
 import dev.ratelimit.store.Meter;
 import dev.ratelimit.store.Operation;
 import dev.ratelimit.store.Reading;
+import dev.ratelimit.store.Store;
 import dev.ratelimit.store.Verdict;
 import java.nio.IntBuffer;
 import java.util.ArrayList;
@@ -137,7 +138,7 @@ final class Attempt {
     }
 
     /** Call it once for a set of readings, since it opens the permit. */
-    Decision decision(List<Reading> readings, Settlements settlements) {
+    Decision decision(List<Reading> readings, Store store, Settlements settlements) {
         Verdict verdict = Verdict.of(operations, readings);
         Usage[] usages = new Usage[claims.length];
         List<Charge> charges = null;
@@ -154,7 +155,8 @@ final class Attempt {
                 usages[i] = charge.usage;
             } else {
                 long paused = pauseOf(i) < 0 ? 0 : readings.get(pauseOf(i)).waitMillis();
-                usages[i] = new Usage(claims[i], reading, charged, null, paused);
+                long time = reading == null ? store.millis() : reading.time();
+                usages[i] = new Usage(claims[i], reading, time, charged, null, paused);
             }
         }
         return new Decision(

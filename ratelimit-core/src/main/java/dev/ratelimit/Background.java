@@ -6,6 +6,7 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 import dev.ratelimit.store.Warnings;
 import java.lang.System.Logger.Level;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ForkJoinPool;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
@@ -58,15 +59,22 @@ final class Background {
         return answer.isDone() ? answer.thenAccept(action) : answer.thenAcceptAsync(action, CALLBACKS);
     }
 
-    /** Runs what has nobody to throw to. An exception's message is not logged, as it may quote a caller's id. */
+    /** Runs what has nobody to throw to. */
     static void guarded(String what, Runnable task) {
         try {
             task.run();
         } catch (RuntimeException e) {
-            StackTraceElement[] trace = e.getStackTrace();
-            WARNINGS.once(
-                    Level.ERROR,
-                    what + " threw " + e.getClass().getName() + (trace.length > 0 ? " at " + trace[0] : ""));
+            failed(what, e);
         }
+    }
+
+    /** The message is not logged, as it may quote a caller's id. */
+    static void failed(String what, Throwable failure) {
+        Throwable cause =
+                failure instanceof CompletionException && failure.getCause() != null ? failure.getCause() : failure;
+        StackTraceElement[] trace = cause.getStackTrace();
+        WARNINGS.once(
+                Level.ERROR,
+                what + " threw " + cause.getClass().getName() + (trace.length > 0 ? " at " + trace[0] : ""));
     }
 }

@@ -40,7 +40,7 @@ final class Charge {
             Leases.@Nullable Lease lease) {
         this.owner = owner;
         this.lease = lease;
-        this.usage = new Usage(claim, receipt, true, this, 0);
+        this.usage = new Usage(claim, receipt, this);
         this.operation = operation;
         this.receipt = receipt;
         this.confirmation = confirmation;

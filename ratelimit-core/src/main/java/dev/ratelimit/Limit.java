@@ -129,6 +129,11 @@ public final class Limit {
         return allowance.rate;
     }
 
+    /** The burst, the count or the slots, where no plan has others. */
+    public long size() {
+        return resolve(allowance).size();
+    }
+
     /** The numbers, where no plan has others. */
     public Allowance allowance() {
         return allowance;

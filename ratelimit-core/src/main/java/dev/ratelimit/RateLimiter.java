@@ -296,7 +296,7 @@ public final class RateLimiter {
     private Decision tryAcquire(Attempt attempt) {
         Waiter waiter = enter(attempt, 0, true);
         List<Reading> readings = waiter == null ? apply(attempt.operations).join() : awaitRefunds(waiter);
-        Decision decision = attempt.decision(readings, settlements);
+        Decision decision = attempt.decision(readings, store, settlements);
         return announce(
                 attempt, decision.with(events.afterDecision(decision.usages()).join()));
     }
@@ -329,7 +329,7 @@ public final class RateLimiter {
 
     private CompletableFuture<Decision> decide(Attempt attempt, @Nullable Waiter waiter) {
         return (waiter == null ? apply(attempt.operations) : waiter.answer).thenCompose(readings -> {
-            Decision decision = attempt.decision(readings, settlements);
+            Decision decision = attempt.decision(readings, store, settlements);
             return events.afterDecision(decision.usages()).thenApply(decision::with);
         });
     }

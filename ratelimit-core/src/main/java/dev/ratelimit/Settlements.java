@@ -84,7 +84,10 @@ final class Settlements {
             Charge charge = charges.get(i);
             settlements[i] = charge.settle(offered, isRefunded(charge.usage, refunded), changes);
         }
-        CompletableFuture<List<QuotaEvent>> sent = send(charges, changes).exceptionally(failure -> List.of());
+        CompletableFuture<List<QuotaEvent>> sent = send(charges, changes).exceptionally(failure -> {
+            Background.failed("The store", failure);
+            return List.of();
+        });
         sent.thenRun(() -> offered.complete(null));
         return CompletableFuture.allOf(settlements).thenCompose(all -> sent);
     }
@@ -123,7 +126,7 @@ final class Settlements {
             Usage usage = charge.usage;
             for (int i = 0; i < changes.size(); i++) {
                 if (charge.isChangedBy(changes.get(i))) {
-                    usage = new Usage(usage.claim, readings.get(i), true, charge, 0);
+                    usage = new Usage(usage.claim, readings.get(i), charge);
                     if (charge.lease != null) {
                         charge.lease.released(changes.get(i), readings.get(i));
                     }

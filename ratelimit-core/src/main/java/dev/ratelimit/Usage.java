@@ -25,12 +25,25 @@ public final class Usage {
     /** What a permit may still change; null if nothing. */
     final @Nullable Charge charge;
 
+    private final long time;
     private final boolean charged;
     private final long pausedMillis;
 
-    Usage(Claim claim, @Nullable Reading reading, boolean charged, @Nullable Charge charge, long pausedMillis) {
+    /** With a charge that a permit may change. */
+    Usage(Claim claim, Reading reading, Charge charge) {
+        this(claim, reading, reading.time(), true, charge, 0);
+    }
+
+    Usage(
+            Claim claim,
+            @Nullable Reading reading,
+            long time,
+            boolean charged,
+            @Nullable Charge charge,
+            long pausedMillis) {
         this.claim = claim;
         this.reading = reading;
+        this.time = time;
         this.charged = charged;
         this.charge = charge;
         this.pausedMillis = pausedMillis;
@@ -54,6 +67,11 @@ public final class Usage {
     /** The plan that applied; empty if the policy has none. */
     public Optional<String> plan() {
         return Optional.ofNullable(claim.plan);
+    }
+
+    /** When the figures were taken, on the store's clock. */
+    public Instant decidedAt() {
+        return Instant.ofEpochMilli(time);
     }
 
     /** What the claim asked for. */

@@ -64,22 +64,23 @@ final class Waiter {
      * The attempt's operations, with tickets.
      *
      * @param polling whether it is known to be waiting for refunds, so that its turn cannot be told from the time
+     * @param headStart see {@link Ticket}
      */
-    List<Operation> operations(boolean polling) {
+    List<Operation> operations(boolean polling, long headStart) {
         List<Operation> operations = new ArrayList<>(attempt.operations);
         for (int claim = 0; claim < attempt.claims.length; claim++) {
             if (attempt.chargeOf(claim) >= 0 && attempt.claims[claim].action == Action.ENFORCE) {
-                operations.set(attempt.chargeOf(claim), operation(claim, Action.ENFORCE, polling));
+                operations.set(attempt.chargeOf(claim), operation(claim, Action.ENFORCE, polling, headStart));
             }
         }
         return operations;
     }
 
-    Operation operation(int claim, Action action, boolean polling) {
+    Operation operation(int claim, Action action, boolean polling, long headStart) {
         long patience = polling && attempt.pendingOf(claim) >= 0
                 ? Ticket.POLLING
                 : Math.max(0, NANOSECONDS.toMillis(deadline(claim) - now()));
-        return attempt.operations.get(attempt.chargeOf(claim)).with(action, new Ticket(ticket, patience));
+        return attempt.operations.get(attempt.chargeOf(claim)).with(action, new Ticket(ticket, patience, headStart));
     }
 
     /** Notes the store's refusal of its own operations. */

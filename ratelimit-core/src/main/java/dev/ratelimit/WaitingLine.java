@@ -1,6 +1,7 @@
 package dev.ratelimit;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.ratelimit.store.Action;
 import dev.ratelimit.store.Digest;
@@ -67,6 +68,7 @@ final class WaitingLine {
     private int spareCalls;
 
     private long margin;
+    private boolean polls;
     private boolean forRefunds;
     private boolean asking;
     private boolean woken;
@@ -157,14 +159,22 @@ final class WaitingLine {
         List<Waiter> batch = List.copyOf(waiters.subList(0, Math.min(Math.max(1, ready), waiters.size())));
         List<Waiter> followers = followers(batch.size());
         List<List<Operation>> sent = new ArrayList<>();
-        batch.forEach(waiter -> sent.add(waiter.operations(forRefunds)));
+        batch.forEach(waiter -> sent.add(waiter.operations(forRefunds, headStart(waiter))));
         followers.forEach(
-                waiter -> sent.get(batch.size() - 1).add(waiter.operation(bottleneck, Action.QUEUE, forRefunds)));
+                waiter -> sent.get(batch.size() - 1).add(waiter.operation(bottleneck, Action.QUEUE, forRefunds, 0)));
         List<CompletableFuture<List<Reading>>> replies =
                 sent.stream().map(room::apply).toList();
         Background.whenDone(
                 CompletableFuture.allOf(replies.toArray(CompletableFuture<?>[]::new)),
                 () -> heard(batch, followers, sent, replies, askedAt));
+    }
+
+    /**
+     * A slot that is kept for another instance's waiter stays idle until that instance polls. So one who is here to take
+     * it may pass those who have waited only a little longer.
+     */
+    private long headStart(Waiter waiter) {
+        return polls ? NANOSECONDS.toMicros(MIN_POLL + (Waiter.now() - waiter.arrivedAt) / 5) : 0;
     }
 
     /** Those who are next, twice as many as are asking so that a long line speeds up, and those who were never told. */
@@ -287,11 +297,12 @@ final class WaitingLine {
             room.close(this);
             return;
         }
+        polls = front.polls();
         forRefunds = front.forRefunds();
         turn = front.turn();
         // The next waiter was told a turn behind the one that left.
         woken |= frontLeft;
-        askAt = woken ? now : Math.max(turn == 0 ? now : turn + margin, front.polls() ? nextPoll(now) : 0);
+        askAt = woken ? now : Math.max(turn == 0 ? now : turn + margin, polls ? nextPoll(now) : 0);
         alarm = 0;
         sleepUntil(Math.min(untold ? tellAt() : Forecast.NEVER, firstExpiry));
     }

@@ -131,7 +131,7 @@ final class WaitingRoom {
 
     @SuppressWarnings("FutureReturnValueIgnored") // It only completes another future.
     private void askFirst(Waiter waiter) {
-        List<Operation> sent = waiter.operations(false);
+        List<Operation> sent = waiter.operations(false, 0);
         long askedAt = store.millis();
         apply(sent).whenComplete((readings, failure) -> {
             if (failure != null) {

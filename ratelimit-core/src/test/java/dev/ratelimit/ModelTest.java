@@ -2,15 +2,21 @@ package dev.ratelimit;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.ratelimit.fixtures.FakeClock;
 import dev.ratelimit.fixtures.LogCapture;
 import dev.ratelimit.memory.MemoryStore;
 import dev.ratelimit.store.Store;
+import java.time.Duration;
+import java.time.Instant;
 import java.time.ZoneOffset;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
@@ -141,6 +147,53 @@ class ModelTest {
                                 Limit.builder("l", "1/s")
                                         .plan("por", Allowance.UNLIMITED)
                                         .build())),
+                mistake(
+                        "only a quota has overage",
+                        () -> Limit.builder("l", "5/s").overage(1).build()),
+                mistake(
+                        "overage must be from 0",
+                        () -> Limit.builder("l", "5/month").overage(-1)),
+                mistake("'unlimited' cannot have overage", () -> Allowance.UNLIMITED.withOverage(1)),
+                mistake(
+                        "'3 at once' cannot have a burst",
+                        () -> Limit.concurrent("l", 3).burst(1)),
+                mistake("from 0 to 100,000", () -> Limit.concurrent("l", 100_001)),
+                mistake("from 0 to 100,000", () -> Limit.concurrent("l", -1)),
+                mistake("from 1s to 1h", () -> Limit.concurrent("l", 1).lease(Duration.ofMillis(999))),
+                mistake(
+                        "only a concurrency limit has a lease",
+                        () -> Limit.builder("l", "5/s")
+                                .lease(Duration.ofSeconds(9))
+                                .build()),
+                mistake(
+                        "counts requests, not tokens",
+                        () -> Limit.concurrent("l", 1).unit("tokens").build()),
+                mistake(
+                        "not the rate '5 per second'",
+                        () -> Limit.builder("l", "5/s")
+                                .algorithm(Algorithm.CONCURRENCY)
+                                .build()),
+                mistake(
+                        "only a concurrency limit has a number",
+                        () -> Limit.concurrent("l", 1)
+                                .algorithm(Algorithm.QUOTA)
+                                .build()),
+                mistake(
+                        "plan 'pro': a concurrency limit",
+                        () -> Limit.concurrent("l", 1)
+                                .plan("pro", Allowance.of("5/s"))
+                                .build()),
+                mistake(
+                        "plan 'pro': only a concurrency limit",
+                        () -> Limit.builder("l", "5/s")
+                                .plan("pro", Allowance.concurrent(1))
+                                .build()),
+                mistake(
+                        "usable name for a unit",
+                        () -> Limit.builder("l", "5/s").unit("")),
+                mistake("1 to 16 parts, not 0", () -> Caller.combining(List.of())),
+                mistake("1 to 16 parts, not 17", () -> Caller.combining(Collections.nCopies(17, Caller.EVERYONE))),
+                mistake("years 1900 to 2999", () -> Caller.EVERYONE.withBillingAnchor(Instant.MAX, ZoneOffset.UTC)),
                 mistake("must not be empty", () -> Caller.of("user", "")));
     }
 
@@ -279,6 +332,130 @@ class ModelTest {
                 .isEqualTo(Allowance.of("60/60s").withBurst(5))
                 .hasToString("60 per minute, burst 5")
                 .isNotIn(Allowance.of("60/min"), Allowance.of("61/min").withBurst(5));
+    }
+
+    @Test
+    void thePartsOfACombinationNeverRunTogether() {
+        List<Caller> callers = Stream.of("a/bc", "ab/c", "a+b/c", "a/b+c", "a\\/+b", "a\\+/b", "a/b/c", "bc/a")
+                .map(ids -> Caller.combining(Arrays.stream(ids.split("/"))
+                        .map(id -> Caller.of("k", id))
+                        .toList()))
+                .toList();
+
+        for (boolean admitted : List.of(true, false)) {
+            assertThat(callers).allMatch(it -> limiter.tryAcquire(policy, it, 2).admitted() == admitted);
+        }
+    }
+
+    @Test
+    void aCombinationOrAnotherKeyKeepsTheCallersPlanNumbersAndAnchor() {
+        Caller model = Caller.of("model", "small");
+        Caller pro = ann.withPlan("pro")
+                .withAllowance("other", "l", Allowance.UNLIMITED)
+                .withBillingAnchor(clock.instant(), ZoneOffset.UTC);
+        Caller both = Caller.combining(List.of(pro, model));
+
+        assertThat(Caller.combining(List.of(pro))).isSameAs(pro);
+        assertThat(both.parts()).containsExactly(pro, model);
+        assertThat(both).isEqualTo(pro.countedAs(Caller.combining(List.of(ann, model))));
+        assertThat(List.of(both.kind(), both.id())).containsExactly("account+model", "ann+small");
+        assertThat(both.policiesWithAllowances()).containsExactly("other");
+        assertThat(both.billingAnchor()).isEqualTo(pro.billingAnchor()).isPresent();
+        assertThat(limiter.tryAcquire(policy, pro.countedAs(model), 4).admitted())
+                .isTrue();
+        assertThat(limiter.usage(policy, model).usage("minute").used()).hasValue(4);
+    }
+
+    @Test
+    void aPlainCostGovernsRequestsAloneAndAnUnknownUnitIsAnError() {
+        Policy mixed = Policy.of(
+                "p",
+                Limit.of("requests", "9/s"),
+                Limit.builder("tokens", "99/s").unit("Tokens").build(),
+                Limit.concurrent("slots", 9).build());
+
+        try (Permit plain = limiter.tryAcquire(mixed, ann, 3).permit();
+                Permit byUnit =
+                        limiter.tryAcquire(mixed, ann, Map.of("TOKENS", 20L)).permit()) {
+            assertThat(limiter.usage(mixed, ann).usages())
+                    .extracting(usage -> usage.used().orElseThrow())
+                    .containsExactly(4L, 21L, 2L);
+            assertThat(Stream.of("tokens", "requests", "points").filter(plain::counts))
+                    .containsExactly("tokens");
+            assertThatIllegalArgumentException()
+                    .isThrownBy(() -> byUnit.report("tokens", -1))
+                    .withMessageContaining("negative");
+        }
+        assertThatIllegalArgumentException()
+                .isThrownBy(() -> limiter.tryAcquire(mixed, ann, Map.of("token", 1L)))
+                .withMessageContaining("Its units are [requests, tokens]");
+        assertThatIllegalArgumentException()
+                .isThrownBy(() -> limiter.pause(mixed, ann, Duration.ofSeconds(1)))
+                .withMessageContaining("withPauses");
+    }
+
+    @Test
+    void aRequestWithNothingToSettleSharesOnePermit() {
+        Permit admitted = limiter.tryAcquire(policy, ann).permit();
+
+        assertThat(admitted).isSameAs(limiter.tryAcquire(policy, ann, 9).permit());
+        assertThat(admitted.needsSettlement()).isFalse();
+        assertThat(admitted.settle()).isCompleted();
+    }
+
+    @Test
+    void aSlotInUseStaysHeldWhenATestsClockJumps() {
+        Policy slots = Policy.of("p", Limit.concurrent("l", 1).build());
+        try (Permit permit = limiter.tryAcquire(slots, ann).permit()) {
+            clock.advance(3_600_000);
+
+            Usage refused = limiter.tryAcquire(slots, ann).refusedBy().orElseThrow();
+            assertThat(List.of(refused.rate(), refused.resetAt())).allMatch(Optional::isEmpty);
+            assertThat(refused.decidedAt()).isEqualTo(clock.instant());
+            assertThat(refused.limit().size()).isOne();
+            assertThat(permit.needsSettlement()).isTrue();
+        }
+        assertThat(limiter.usage(slots, ann).usage("l").remaining()).hasValue(1);
+    }
+
+    @Test
+    void codeThatThrowsLeaksNoSlot() {
+        Policy slots = Policy.of("p", Limit.concurrent("l", 1).refundable(true).build());
+        RateLimiter broken = new RateLimiter(store, decision -> {
+            throw new IllegalStateException();
+        });
+
+        assertThatThrownBy(() -> broken.tryAcquire(slots, ann)).isInstanceOf(IllegalStateException.class);
+        assertThat(broken.tryAcquireAsync(slots, ann)).isCompletedExceptionally();
+        Decision decision = limiter.tryAcquire(slots, ann);
+        assertThat(decision.admitted()).isTrue();
+        assertThat(decision.permit().settle(usage -> {
+                    throw new IllegalStateException();
+                }))
+                .isCompleted();
+
+        assertThat(limiter.usage(slots, ann).usage("l").used()).hasValue(0);
+    }
+
+    @Test
+    void aRefundWinsOverReportsAndHappensOnceHoweverItIsAskedFor() {
+        Policy paid =
+                Policy.of("p", Limit.builder("l", "99/day").refundable(true).build());
+        limiter.tryAcquire(paid, ann, 10);
+        Decision refunded = limiter.tryAcquire(paid, ann, 5);
+        Decision kept = limiter.tryAcquire(paid, ann, 8);
+
+        refunded.permit().report(Limit.REQUESTS, 50);
+        refunded.permit().settle(usage -> true).join();
+        refunded.permit().report(Limit.REQUESTS, 60);
+        limiter.refund(refunded.usages());
+        kept.permit().report(Limit.REQUESTS, 3);
+        kept.permit().close();
+        kept.permit().settle(usage -> true).join();
+        assertThat(limiter.usage(paid, ann).usage("l").used()).hasValue(13);
+
+        limiter.refund(kept.usages());
+        assertThat(limiter.usage(paid, ann).usage("l").used()).hasValue(10);
     }
 
     private static Arguments mistake(String explanation, ThrowingCallable attempt) {

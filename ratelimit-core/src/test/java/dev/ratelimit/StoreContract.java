@@ -1,6 +1,7 @@
 package dev.ratelimit;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import dev.ratelimit.fixtures.FakeClock;
 import dev.ratelimit.fixtures.Race;
@@ -8,9 +9,14 @@ import dev.ratelimit.store.Store;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.ZoneId;
+import java.time.ZonedDateTime;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.Queue;
 import java.util.Random;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
@@ -33,6 +39,8 @@ public abstract class StoreContract {
     private FakeClock clock;
     private Store store;
     private RateLimiter limiter;
+    private List<QuotaEvent> events;
+    private final Queue<Permit> permits = new ConcurrentLinkedQueue<>();
     private final Caller ann = Caller.of("account", "ann");
     private final Caller bob = Caller.of("account", "bob");
 
@@ -43,11 +51,14 @@ public abstract class StoreContract {
     void openStore() {
         clock = new FakeClock();
         store = open(clock);
-        limiter = new RateLimiter(store);
+        events = new CopyOnWriteArrayList<>();
+        limiter = new RateLimiter(store, decision -> permits.add(decision.permit()), events::add);
     }
 
     @AfterEach
     void closeStore() {
+        permits.forEach(Permit::close);
+        permits.clear();
         store.close();
     }
 
@@ -278,8 +289,7 @@ public abstract class StoreContract {
         assertThat(refusal.retryAfter()).hasValue(Duration.ofHours(1));
     }
 
-    @ParameterizedTest
-    @EnumSource(names = "CONCURRENCY", mode = EnumSource.Mode.EXCLUDE)
+    @EachRate
     void policiesAndCallersShareNothing(Algorithm algorithm) {
         Policy small = Policy.of("small", limit(algorithm, "12/day").build());
         Policy large = Policy.of("large", limit(algorithm, "1000/day").build());
@@ -306,16 +316,14 @@ public abstract class StoreContract {
         }
     }
 
-    @ParameterizedTest
-    @EnumSource(names = "CONCURRENCY", mode = EnumSource.Mode.EXCLUDE)
+    @EachRate
     void aRaisedLimitAdmitsExactlyTheDifference(Algorithm algorithm) {
         assertThat(admitted(policy(limit(algorithm, "10/day")), 50)).isEqualTo(10);
 
         assertThat(admitted(policy(limit(algorithm, "20/day")), 50)).isEqualTo(10);
     }
 
-    @ParameterizedTest
-    @EnumSource(names = "CONCURRENCY", mode = EnumSource.Mode.EXCLUDE)
+    @EachRate
     void aLoweredLimitRefusesAtOnceAndKeepsItsPromise(Algorithm algorithm) {
         Policy lowered = policy(limit(algorithm, "3/day"));
         for (int i = 0; i < 5; i++) {
@@ -362,8 +370,7 @@ public abstract class StoreContract {
         assertThat(only(policy).used()).hasValue(9);
     }
 
-    @ParameterizedTest
-    @EnumSource(names = "CONCURRENCY", mode = EnumSource.Mode.EXCLUDE)
+    @EachRate
     void aCostIsChargedWholeOrNotAtAll(Algorithm algorithm) {
         Policy policy = policy(limit(algorithm, "10/day"));
 
@@ -373,8 +380,7 @@ public abstract class StoreContract {
         assertThat(limiter.tryAcquire(policy, bob, 10).admitted()).isTrue();
     }
 
-    @ParameterizedTest
-    @EnumSource(names = "CONCURRENCY", mode = EnumSource.Mode.EXCLUDE)
+    @EachRate
     void aCostThatCanNeverFitGetsNoPromiseAndSpendsNothing(Algorithm algorithm) {
         Policy policy = Policy.of(
                 "p", daily("big", Rate.MAX_COUNT), limit(algorithm, "10/day").build());
@@ -390,8 +396,7 @@ public abstract class StoreContract {
                 .allMatch(usage -> usage.used().orElseThrow() == 0);
     }
 
-    @ParameterizedTest
-    @EnumSource(names = "CONCURRENCY", mode = EnumSource.Mode.EXCLUDE)
+    @EachRate
     void theLargestCountIsExact(Algorithm algorithm) {
         Policy policy = policy(limit(algorithm, Rate.MAX_COUNT + "/day"));
 
@@ -402,8 +407,7 @@ public abstract class StoreContract {
         assertThat(admitted(policy, 3)).isOne();
     }
 
-    @ParameterizedTest
-    @EnumSource(names = "CONCURRENCY", mode = EnumSource.Mode.EXCLUDE)
+    @EachRate
     void aLimitOfZeroRefusesEverythingWithNoPromise(Algorithm algorithm) {
         Decision decision = limiter.tryAcquire(policy(limit(algorithm, "0/day")), ann);
 
@@ -412,8 +416,7 @@ public abstract class StoreContract {
         assertThat(decision.usage("l").remaining()).hasValue(0);
     }
 
-    @ParameterizedTest
-    @EnumSource(names = "CONCURRENCY", mode = EnumSource.Mode.EXCLUDE)
+    @EachRate
     void aClockThatStepsBackGivesNoPermits(Algorithm algorithm) {
         Policy policy = policy(limit(algorithm, "5/h"));
         clock.set("2027-02-01T00:00:02Z");
@@ -438,8 +441,7 @@ public abstract class StoreContract {
         assertThat(limiter.usage(newer, ann).usage("cap").used()).hasValue(7);
     }
 
-    @ParameterizedTest
-    @EnumSource(names = "CONCURRENCY", mode = EnumSource.Mode.EXCLUDE)
+    @EachRate
     void readingSpendsNothingAndAResetForgetsOneCaller(Algorithm algorithm) {
         Policy policy = policy(limit(algorithm, "3/day"));
         admitted(policy, 4);
@@ -453,8 +455,7 @@ public abstract class StoreContract {
         assertThat(admitted(policy, bob, 4)).isEqualTo(2);
     }
 
-    @ParameterizedTest
-    @EnumSource(names = "CONCURRENCY", mode = EnumSource.Mode.EXCLUDE)
+    @EachRate
     void aRefundGivesBackOnceAndEndsARefusal(Algorithm algorithm) {
         Policy policy = policy(limit(algorithm, "5/day").refundable(true));
         Decision first = limiter.tryAcquire(policy, ann, 2);
@@ -468,8 +469,7 @@ public abstract class StoreContract {
         assertThat(admitted(policy, 5)).isEqualTo(2);
     }
 
-    @ParameterizedTest
-    @EnumSource(names = "CONCURRENCY", mode = EnumSource.Mode.EXCLUDE)
+    @EachRate
     void aLateRefundLeavesTheNewWindowUntouched(Algorithm algorithm) {
         Policy policy = policy(limit(algorithm, "3/h").refundable(true));
         Decision old = limiter.tryAcquire(policy, ann);
@@ -501,8 +501,7 @@ public abstract class StoreContract {
         assertThat(only(policy).resetAfter()).hasValue(Duration.ofSeconds(1));
     }
 
-    @ParameterizedTest
-    @EnumSource(names = "CONCURRENCY", mode = EnumSource.Mode.EXCLUDE)
+    @EachRate
     void aShadowLimitCountsWhatItWouldAdmitAndRefusesNothing(Algorithm algorithm) {
         Policy policy = Policy.of("p", limit(algorithm, "2/day").shadow(true).build(), daily("real", 5));
 
@@ -558,8 +557,7 @@ public abstract class StoreContract {
         assertThat(limiter.tryAcquire(smaller, ann).passedThresholds()).hasSize(1);
     }
 
-    @ParameterizedTest
-    @EnumSource(names = "CONCURRENCY", mode = EnumSource.Mode.EXCLUDE)
+    @EachRate
     void racingThreadsGetExactlyTheLimit(Algorithm algorithm) {
         Policy policy = Policy.of("p", limit(algorithm, "40/day").build(), daily("day", 1000));
 
@@ -571,6 +569,466 @@ public abstract class StoreContract {
                 .containsExactlyInAnyOrderElementsOf(
                         LongStream.range(0, 40).boxed().toList());
         assertThat(limiter.usage(policy, ann).usage("day").used()).hasValue(40);
+    }
+
+    // Final costs
+
+    @EachRate
+    void aFinalCostReplacesItsReservationUpOrDownOnce(Algorithm algorithm) {
+        Policy policy = tokens(algorithm, "1000/day");
+        Permit smaller = reserve(policy, 600).permit();
+        Permit larger = reserve(policy, 300).permit();
+        Permit unreported = reserve(policy, 100).permit();
+        assertThat(reserve(policy, 1).admitted()).isFalse();
+
+        smaller.report("tokens", 500);
+        smaller.report("Tokens", 50);
+        larger.add("tokens", 150);
+        larger.add("tokens", 250);
+        assertThat(only(policy).used()).hasValue(1000);
+        for (Permit permit : List.of(smaller, larger, unreported, smaller.and(larger))) {
+            permit.close();
+        }
+
+        assertThat(only(policy).used()).hasValue(550);
+        assertThat(reserve(policy, 450).admitted()).isTrue();
+    }
+
+    @EachRate
+    void aFinalCostPastTheLimitIsCountedWholeAndDelaysTheNextRequest(Algorithm algorithm) {
+        clock.set("2027-01-15T10:00:00Z");
+        Policy policy = tokens(algorithm, "3600/h");
+
+        spend(policy, 100, 9_000);
+
+        assertThat(only(policy).used()).hasValue(9_000);
+        assertThat(only(policy).remaining()).hasValue(0);
+        long wait = algorithm.isBucket() ? 5_401 * SECOND : HOUR;
+        assertThat(waitMillis(policy)).isEqualTo(wait);
+        assertThat(admittedAfter(wait - 1, policy, 1)).isZero();
+        assertThat(admittedAfter(1, policy, 1)).isOne();
+    }
+
+    @EachRate
+    void aLateSettlementChargesItsExcessNowAndRefundsNothing(Algorithm algorithm) {
+        Policy policy = tokens(algorithm, "1000/h");
+        Permit larger = reserve(policy, 100).permit();
+        Permit smaller = reserve(policy, 500).permit();
+        clock.advance(HOUR);
+        reserve(policy, 200);
+
+        larger.report("tokens", 130);
+        smaller.report("tokens", 0);
+        larger.and(smaller).close();
+
+        assertThat(only(policy).used()).hasValue(230);
+    }
+
+    @EachRate
+    void aReportAfterTheSettlementChargesOnlyWhatItAdds(Algorithm algorithm) {
+        Policy policy = tokens(algorithm, "1000/day");
+        Permit permit = spend(policy, 100, 40);
+
+        permit.report("tokens", 10);
+        permit.report("tokens", 70);
+        permit.add("tokens", 5);
+
+        await().untilAsserted(() -> assertThat(only(policy).used()).hasValue(75));
+    }
+
+    @EachRate
+    void theLargestFinalCostsNeitherOverflowNorDamageAnything(Algorithm algorithm) {
+        Policy policy = Policy.of("p", limit(algorithm, "1000/h").unit("tokens").build(), daily("other", 9));
+        List<Permit> permits =
+                Stream.generate(() -> reserve(policy, 1).permit()).limit(3).toList();
+
+        for (Permit permit : permits) {
+            permit.add("tokens", Long.MAX_VALUE);
+            permit.add("tokens", Long.MAX_VALUE);
+            permit.close();
+        }
+
+        assertThat(only(policy).used().orElseThrow()).isGreaterThan(80_000_000);
+        assertThat(waitMillis(policy)).isBetween(59 * MINUTE, algorithm.isBucket() ? 3651 * DAY : HOUR);
+        assertThat(limiter.usage(policy, ann).usage("other").used()).hasValue(3);
+    }
+
+    @Test
+    void aLoweredBurstCutsUsageAndNotDebt() {
+        spend(tokenBucket("1/s", 100), 100, 130);
+
+        assertThat(only(tokenBucket("1/s", 10)).used()).hasValue(40);
+        assertThat(waitMillis(tokenBucket("1/s", 10))).isEqualTo(31 * SECOND);
+    }
+
+    @Test
+    void aSettlementUnderALoweredBurstMakesNoDebt() {
+        Permit small = reserve(tokenBucket("1/s", 10), 5).permit();
+        reserve(tokenBucket("1/s", 100), 95);
+
+        small.report("tokens", 3);
+        small.close();
+
+        assertThat(only(tokenBucket("1/s", 100)).used()).hasValue(98);
+        assertThat(waitMillis(tokenBucket("1/s", 10))).isEqualTo(SECOND);
+    }
+
+    @Test
+    void debtIsPaidAtANewRateAtOnce() {
+        spend(tokenBucket("1/s", 10), 10, 110);
+
+        assertThat(waitMillis(tokenBucket("10/s", 10))).isEqualTo(10_100);
+        assertThat(waitMillis(tokenBucket("1/min", 10))).isEqualTo(101 * MINUTE);
+        assertThat(admittedAfter(100 * MINUTE, tokenBucket("1/min", 10), 1)).isZero();
+    }
+
+    @Test
+    void oneSettlementRefundsChargesAndReleasesAndEndsARefusalAtOnce() {
+        Policy policy = Policy.of(
+                "p",
+                Limit.builder("l", "100/day").unit("tokens").build(),
+                Limit.builder("paid", "1/month").refundable(true).build(),
+                Limit.of("guard", "9/min"),
+                Limit.concurrent("slots", 1).build());
+        Permit permit = reserve(policy, 100).permit();
+        assertThat(reserve(policy, 60).admitted()).isFalse();
+        List<String> offered = new ArrayList<>();
+
+        permit.report("tokens", 40);
+        permit.settle(usage -> offered.add(usage.limit().name())).join();
+
+        assertThat(offered).containsExactly("paid");
+        assertThat(reserve(policy, 60).usages())
+                .extracting(usage -> usage.used().orElseThrow())
+                .containsExactly(100L, 1L, 2L, 1L);
+    }
+
+    @EachRate
+    void racingReservationsAndSettlementsLoseNothing(Algorithm algorithm) {
+        Policy policy = tokens(algorithm, "1000/day");
+
+        List<Decision> decisions = Race.run(16, 100, i -> reserve(policy, 25)).stream()
+                .filter(Decision::admitted)
+                .toList();
+        assertThat(decisions).hasSize(40);
+        Race.run(16, 80, i -> {
+            Permit permit = decisions.get(i / 2).permit();
+            permit.report("tokens", i / 2);
+            return permit.settle().join() == null;
+        });
+
+        assertThat(only(policy).used()).hasValue(39 * 40 / 2);
+    }
+
+    // Slots
+
+    @Test
+    void aSlotIsHeldWhateverTheCostUntilItsPermitIsSettled() {
+        Policy policy = Policy.builder("p")
+                .plans("free", "pro")
+                .limit(Limit.concurrent("l", 2)
+                        .plan("pro", Allowance.concurrent(3))
+                        .build())
+                .build();
+        Permit first = limiter.tryAcquire(policy, ann, 50).permit();
+
+        assertThat(admitted(policy, 3)).isOne();
+        assertThat(waitMillis(policy)).isEqualTo(SECOND);
+        assertThat(admitted(policy, bob, 3)).isEqualTo(2);
+        assertThat(admitted(policy, ann.withPlan("pro"), 3)).isOne();
+        first.close();
+        first.close();
+
+        assertThat(only(policy).used()).hasValue(2);
+        assertThat(admitted(policy, 1)).isZero();
+        assertThat(admitted(policy, ann.withPlan("pro"), 3)).isOne();
+        limiter.reset(policy, ann);
+        assertThat(admitted(policy, 3)).isEqualTo(2);
+    }
+
+    @Test
+    void aRefusedSlotSpendsNoRateAndARefusedRateHoldsNoSlot() {
+        Limit slots = Limit.concurrent("slots", 1).build();
+        Limit rate = Limit.of("rate", "2/min");
+        Policy policy = Policy.of("p", slots, rate);
+        List<Claim> claims = List.of(Claim.of(policy, slots, ann, 1), Claim.of(policy, rate, bob, 1));
+        List<Claim> reversed = List.of(claims.get(1), claims.get(0));
+
+        Permit held = limiter.tryAcquire(claims).permit();
+        assertThat(List.of(limiter.tryAcquire(claims), limiter.tryAcquire(reversed)))
+                .allMatch(it -> !it.admitted() && !it.permit().needsSettlement());
+        held.close();
+        limiter.tryAcquire(claims).permit().close();
+        assertThat(List.of(limiter.tryAcquire(claims), limiter.tryAcquire(reversed)))
+                .noneMatch(Decision::admitted);
+
+        assertThat(only(policy).used()).hasValue(0);
+        assertThat(limiter.usage(policy, bob).usage("rate").used()).hasValue(2);
+    }
+
+    @Test
+    void racingThreadsGetExactlyTheSlots() {
+        Policy policy = policy(Limit.concurrent("l", 40));
+
+        List<Decision> decisions = Race.run(16, 200, i -> limiter.tryAcquire(policy, ann));
+        assertThat(decisions).filteredOn(Decision::admitted).hasSize(40);
+        Race.run(16, 200, i -> decisions.get(i).permit().settle().join() == null);
+
+        assertThat(only(policy).used()).hasValue(0);
+    }
+
+    @Test
+    void shadowSlotsAndUnitsCountWhatTheyWouldAdmit() {
+        Policy policy = Policy.of(
+                "p",
+                Limit.concurrent("slots", 1).shadow(true).build(),
+                Limit.builder("l", "100/day").unit("tokens").shadow(true).build());
+        Decision first = reserve(policy, 10);
+        Decision second = reserve(policy, 10);
+        assertThat(second.admitted() && second.usage("slots").exceeded()).isTrue();
+
+        Permit both = first.permit().and(second.permit());
+        both.report("tokens", 30);
+        both.close();
+
+        assertThat(limiter.usage(policy, ann).usages())
+                .extracting(usage -> usage.used().orElseThrow())
+                .containsExactly(0L, 30L);
+    }
+
+    // Pauses and global limits
+
+    @EachRate
+    void aPauseRefusesOneCallerForItsLengthAndKeepsTheUsage(Algorithm algorithm) {
+        Policy plain = policy(limit(algorithm, "5/day"));
+        Policy policy = plain.withPauses();
+        admitted(policy, 2);
+
+        limiter.pause(policy, ann, Duration.ofSeconds(30)).join();
+        limiter.pause(policy, ann, Duration.ofSeconds(5)).join();
+
+        assertThat(waitMillis(policy)).isEqualTo(30 * SECOND);
+        assertThat(admitted(policy, bob, 1)).isOne();
+        assertThat(admitted(plain, 1)).isOne();
+        assertThat(admittedAfter(30 * SECOND - 1, policy, 1)).isZero();
+        assertThat(admittedAfter(1, policy, 5)).isEqualTo(2);
+    }
+
+    @Test
+    void aPauseHoldsAnUnlimitedCallerTooUntilItIsReset() {
+        Policy policy = policy(Limit.builder("l", "5/s")).withPauses();
+        Caller unlimited = ann.withAllowance("p", "l", Allowance.UNLIMITED);
+        limiter.pause(policy, ann, Duration.ofHours(1)).join();
+
+        assertThat(limiter.tryAcquire(policy, unlimited).retryAfter()).hasValue(Duration.ofHours(1));
+        limiter.reset(policy, ann);
+
+        assertThat(admitted(policy, unlimited, 9)).isEqualTo(9);
+    }
+
+    @Test
+    void aGlobalLimitCountsAndPausesEveryoneTogether() {
+        Policy policy = policy(Limit.builder("l", "2/min").global(true)).withPauses();
+
+        assertThat(Stream.of("a", "b", "c", "d").filter(id -> admitted(policy, Caller.of("tenant", id), 1) == 1))
+                .containsExactly("a", "b");
+        assertThat(only(policy).caller()).isEqualTo(Caller.EVERYONE);
+        limiter.reset(policy, ann);
+        assertThat(only(policy).used()).hasValue(2);
+        limiter.reset(policy, Caller.EVERYONE);
+        limiter.pause(policy, bob, Duration.ofSeconds(7)).join();
+
+        assertThat(waitMillis(policy)).isEqualTo(7 * SECOND);
+    }
+
+    // Billing periods
+
+    @Test
+    void aQuotaRenewsOnItsCallersAnchor() {
+        Policy policy = policy(Limit.builder("l", "3/month"));
+        Caller anchored = anchored("2026-12-31T09:00+09:00[Asia/Tokyo]");
+
+        for (String renewal : List.of("2027-01-31T00:00:00Z", "2027-02-28T00:00:00Z", "2027-03-31T00:00:00Z")) {
+            assertThat(admitted(policy, anchored, 4)).isEqualTo(3);
+            clock.set(renewal);
+            clock.advance(-1);
+            assertThat(limiter.tryAcquire(policy, anchored).retryAfter()).hasValue(Duration.ofMillis(1));
+            clock.advance(1);
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        // The new period holds the last charge and ends later; began after it; ends before the old one.
+        "2026-12-03T00:00Z,                     2027-02-03T00:00:00Z, 2027-03-03T00:00:00Z",
+        "2026-12-10T00:00Z,                     2027-02-01T00:00:00Z, 2027-02-10T00:00:00Z",
+        "2026-12-20T00:00Z,                     2027-02-01T00:00:00Z, 2027-02-20T00:00:00Z",
+        "2026-12-01T00:00+13:00[Pacific/Auckland], 2027-02-01T00:00:00Z, 2027-02-28T11:00:00Z"
+    })
+    void aChangeOfAnchorFreesNothingAndLosesNothing(String anchor, Instant end, Instant nextEnd) {
+        Policy policy = policy(Limit.builder("l", "10/month").threshold(50).refundable(true));
+        clock.set("2027-01-05T00:00:00Z");
+        Decision early = limiter.tryAcquire(policy, ann, 2);
+        admitted(policy, 4);
+        Caller moved = anchored(anchor);
+
+        clock.set("2027-01-15T00:00:00Z");
+        assertThat(admitted(policy, moved, 1)).isOne();
+        limiter.refund(early.usages());
+        clock.set("2027-01-25T00:00:00Z");
+        assertThat(admitted(policy, moved, 9)).isEqualTo(5);
+        clock.set(end.minusMillis(1).toString());
+        assertThat(limiter.tryAcquire(policy, moved).retryAfter()).hasValue(Duration.ofMillis(1));
+        assertThat(events).hasSize(1);
+
+        clock.advance(1);
+        assertThat(admitted(policy, moved, 11)).isEqualTo(10);
+        assertThat(limiter.usage(policy, moved).usage("l").resetAt()).hasValue(nextEnd);
+        assertThat(events).hasSize(2);
+    }
+
+    @Test
+    void overageIsAdmittedShownAndReportedOncePerPeriod() {
+        Policy policy = Policy.builder("p")
+                .plans("capped", "inherits", "any", "none", "closed", "metered")
+                .limit(limit(Algorithm.QUOTA, "4/day")
+                        .overage(2)
+                        .threshold(100)
+                        .plan("inherits", Allowance.of("5/day"))
+                        .plan("any", Allowance.of("4/day").withOverage(Allowance.ANY_OVERAGE))
+                        .plan("none", Allowance.of("4/day").withOverage(0))
+                        .plan("closed", Allowance.of("0/day"))
+                        .plan("metered", Allowance.of("0/day").withOverage(3))
+                        .build())
+                .build();
+
+        for (int day = 0; day < 2; day++) {
+            assertThat(admittedAfter(DAY, policy, 4)).isEqualTo(4);
+            assertThat(only(policy).overage()).hasValue(0);
+            assertThat(events).singleElement().isInstanceOf(PassedThreshold.class);
+            assertThat(admitted(policy, 4)).isEqualTo(2);
+            assertThat(events).hasSize(2).last().isInstanceOf(OverageStarted.class);
+            assertThat(events.get(1).usage().overage()).hasValue(1);
+            events.clear();
+        }
+        Usage usage = only(policy);
+        assertThat(List.of(usage.size(), usage.used(), usage.remaining(), usage.overage()))
+                .extracting(it -> it.orElseThrow())
+                .containsExactly(4L, 6L, 0L, 2L);
+        assertThat(policy.plans())
+                .map(plan -> admitted(policy, Caller.of("k", plan).withPlan(plan), 20))
+                .containsExactly(6, 7, 20, 4, 0, 3);
+    }
+
+    @Test
+    void aReservationRaisesItsEventsOnlyOnceItsCostIsFinal() {
+        Policy policy = policy(
+                Limit.builder("l", "100/month").unit("tokens").threshold(80).overage(50));
+
+        spend(policy, 120, 10);
+        assertThat(events).isEmpty();
+        reserve(policy, 70).permit().close();
+        assertThat(events).singleElement().isInstanceOf(PassedThreshold.class);
+        spend(policy, 1, 500);
+
+        assertThat(events).hasSize(2);
+        assertThat(events.get(1).usage().overage()).hasValue(480);
+    }
+
+    @Test
+    void aShadowQuotaRaisesNothingAndLeavesTheReportToItsEnforcement() {
+        Limit.Builder quota = Limit.builder("l", "10/month").threshold(50).overage(5);
+        Policy trial = policy(quota.shadow(true));
+        assertThat(limiter.tryAcquire(trial, ann, 12).passedThresholds()).isEmpty();
+        assertThat(events).isEmpty();
+
+        assertThat(limiter.tryAcquire(policy(quota.shadow(false)), ann).passedThresholds())
+                .hasSize(1);
+        assertThat(events).hasSize(2);
+    }
+
+    // Large steps of the clock
+
+    @EachRate
+    void afterTheClockStepsBackAnHourNoWaitOutlastsThePeriodAndNothingIsFreed(Algorithm algorithm) {
+        long period = algorithm == Algorithm.QUOTA ? HOUR : MINUTE;
+        Policy policy = Policy.of(
+                "p", limit(algorithm, period == HOUR ? "5/h" : "5/min").build(), daily("day", 99));
+        admitted(policy, 2);
+        admittedAfter(SECOND, policy, 3);
+
+        assertThat(admittedAfter(-HOUR, policy, 1)).isZero();
+        long wait = waitMillis(policy);
+
+        assertThat(wait).isBetween(10 * SECOND, period);
+        assertThat(admittedAfter(wait - 1, policy, 1)).isZero();
+        assertThat(admittedAfter(1, policy, 1)).isOne();
+        assertThat(limiter.usage(policy, ann).usage("day").used()).hasValue(6);
+    }
+
+    @EachRate
+    void afterFortyDaysAheadAndBackNoWaitOutlastsThePeriod(Algorithm algorithm) {
+        Policy policy = policy(limit(algorithm, algorithm == Algorithm.QUOTA ? "5/month" : "5/day"));
+
+        for (Caller caller : List.of(bob, anchored("2026-12-20T00:00Z"))) {
+            clock.advance(40 * DAY);
+            admitted(policy, caller, 5);
+            clock.advance(-40 * DAY);
+            Duration wait = limiter.tryAcquire(policy, caller).retryAfter().orElseThrow();
+
+            assertThat(wait).isLessThanOrEqualTo(Duration.ofDays(algorithm == Algorithm.QUOTA ? 31 : 1));
+            clock.advance(wait.toMillis());
+            assertThat(admitted(policy, caller, 1)).isOne();
+        }
+    }
+
+    @Test
+    void debtAndPausesKeepTheirLengthWhenTheClockStepsBack() {
+        Policy indebted = tokenBucket("1/s", 10);
+        Policy paused = Policy.of("q", Limit.of("l", "5/s")).withPauses();
+        spend(indebted, 10, 39);
+        limiter.pause(paused, ann, Duration.ofSeconds(30)).join();
+
+        clock.advance(-HOUR);
+
+        assertThat(List.of(waitMillis(indebted), waitMillis(paused))).containsOnly(30 * SECOND);
+        assertThat(admittedAfter(30 * SECOND, indebted, 2) + admitted(paused, 1))
+                .isEqualTo(2);
+    }
+
+    @EachRate
+    void aClockThatWaversGivesNoPermits(Algorithm algorithm) {
+        Policy policy = policy(limit(algorithm, algorithm == Algorithm.QUOTA ? "5/h" : "5/s"));
+        clock.set("2027-01-15T10:00:01Z");
+        admitted(policy, 5);
+
+        for (int i = 0; i < 5; i++) {
+            assertThat(admittedAfter(-9 * SECOND, policy, 1) + admittedAfter(9 * SECOND, policy, 1))
+                    .isZero();
+        }
+    }
+
+    private Caller anchored(String anchor) {
+        return ann.withBillingAnchor(ZonedDateTime.parse(anchor));
+    }
+
+    private Decision reserve(Policy policy, long tokens) {
+        return limiter.tryAcquire(policy, ann, Map.of("tokens", tokens));
+    }
+
+    private Permit spend(Policy policy, long reserved, long total) {
+        try (Permit permit = reserve(policy, reserved).permit()) {
+            permit.report("tokens", total);
+            return permit;
+        }
+    }
+
+    private static Policy tokens(Algorithm algorithm, String rate) {
+        return policy(limit(algorithm, rate).unit("tokens"));
+    }
+
+    private static Policy tokenBucket(String rate, long burst) {
+        return policy(Limit.builder("l", rate).burst(burst).unit("tokens"));
     }
 
     private static Limit.Builder limit(Algorithm algorithm, String rate) {

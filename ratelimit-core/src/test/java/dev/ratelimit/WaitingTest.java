@@ -65,8 +65,7 @@ class WaitingTest {
     @AutoClose("shutdownNow")
     private final ExecutorService threads = Executors.newCachedThreadPool();
 
-    @ParameterizedTest
-    @EnumSource(names = "CONCURRENCY", mode = EnumSource.Mode.EXCLUDE)
+    @EachRate
     void waitersAreServedInOrderAsTheClockMoves(Algorithm algorithm) {
         Policy policy = spent(hourly(algorithm, 1));
         List<CompletableFuture<Decision>> waiters = waiters(4, policy, LONG);
@@ -80,8 +79,7 @@ class WaitingTest {
         assertThat(heard).hasSize(4).allMatch(Decision::admitted);
     }
 
-    @ParameterizedTest
-    @EnumSource(names = "CONCURRENCY", mode = EnumSource.Mode.EXCLUDE)
+    @EachRate
     void whoeverCannotBeServedInTimeIsRefusedAtOnceWithTheWaitBehindTheOthers(Algorithm algorithm) {
         clock.set("2027-01-15T10:00:00Z");
         Policy policy = spent(hourly(algorithm, 2));

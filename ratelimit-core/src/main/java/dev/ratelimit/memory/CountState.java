@@ -64,7 +64,7 @@ final class CountState extends UsageState {
 
     @Override
     void keep(Meter meter, Reading reading) {
-        if (time > reading.time() && reading.resetAt() != expiry) {
+        if ((quota || time > reading.time()) && reading.resetAt() != expiry) {
             set(used, timeAfterCharge(meter, reading.time()), reading.resetAt());
         }
         expiry = Math.max(expiry, reading.resetAt());

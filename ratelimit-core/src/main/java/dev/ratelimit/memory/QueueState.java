@@ -18,7 +18,7 @@ final class QueueState extends Entry {
     long ahead(Ticket ticket, long now) {
         places.values().removeIf(place -> place.expiry <= now);
         long amount = 0;
-        for (Place place : places.headMap(ticket.number()).values()) {
+        for (Place place : places.headMap(ticket.number() - ticket.headStart()).values()) {
             amount += place.amount;
         }
         return amount;

@@ -3,7 +3,7 @@ package dev.ratelimit.memory;
 import dev.ratelimit.store.Digest;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicLong;
@@ -13,18 +13,22 @@ import org.jspecify.annotations.Nullable;
  * The entries of some of the callers, within a share of the store's bound. Guarded by its own monitor.
  *
  * <p>Nothing is ordered as it changes, so a decision costs one look-up. A shard that must make room frees an eighth of
- * its share in one sweep, in this order: what has ended, the detail of logs, and then the least spent entries. Quotas
- * are long-lived and are seldom much spent, so the most spent of them keep a quarter of the share in any case.
+ * its share in one sweep, in this order: what has ended, the detail of logs, and then the least spent entries, oldest
+ * first. Two kinds of entry are little spent and still matter. Every caller starts so, and would never get further in a
+ * full store: so the newest third outranks all else that is under half spent. And quotas last long: so the most spent of
+ * them keep a quarter of the share in any case.
  */
 final class Shard {
 
     /** A map's node and its place in the table, and the key. */
-    private static final int KEY_BYTES = 72;
+    private static final int KEY_BYTES = 80;
 
     /** Ended usage is kept a little, as in Redis, so that a clock that wavers does not lose it. */
     private static final long GRACE_MILLIS = 1_000;
 
     private static final long SWEEP_MILLIS = 60_000;
+
+    private static final float HALF = 0.5f;
 
     /** The entries that a log is cut to, one step after another. */
     private static final int[] LOG_PARTS = {64, 32, 16, 8, 4};
@@ -45,7 +49,7 @@ final class Shard {
         }
     }
 
-    private final Map<Digest, Entry> entries = new HashMap<>();
+    private final Map<Digest, Entry> entries = new LinkedHashMap<>();
     private final Bound bound;
     private long bytes;
     private long sweptAt;
@@ -111,6 +115,9 @@ final class Shard {
         for (int i = 0; i < order.length; i++) {
             Entry entry = all.get(i);
             float spent = entry.expiry <= now ? -Entry.KEEP : entry.spent(now);
+            if (3 * i >= 2 * order.length && spent > 0 && spent < HALF) {
+                spent = Math.nextDown(HALF);
+            }
             // The bits of a float sort as it does, once a negative one's are flipped.
             int bits = Float.floatToIntBits(spent);
             order[i] = (long) (bits < 0 ? bits ^ Integer.MAX_VALUE : bits) << Integer.SIZE | i;

@@ -59,7 +59,7 @@ abstract sealed class UsageState extends Entry permits BucketState, CountState, 
     /** Shadow limits come below all others. */
     @Override
     float spent(long now) {
-        double share = used(now) / size;
-        return (float) (size > 0 ? share : 1 / (share - 1));
+        double share = used(now) / Math.abs(size);
+        return (float) (size > 0 ? share : -1 / (1 + share));
     }
 }

@@ -21,8 +21,8 @@ import java.util.Set;
 /** Writes the limits and operations of one script call as {@code decide.lua} reads them, and reads its readings. */
 final class OperationCodec {
 
-    private static final int MAX_METER_BYTES = 61;
-    private static final int MAX_OPERATION_BYTES = 34;
+    private static final int MAX_METER_BYTES = 62;
+    private static final int MAX_OPERATION_BYTES = 42;
     private static final int MORE = 1;
     private static final int TICKET = 2;
     private static final byte PAUSE = 6;
@@ -64,6 +64,7 @@ final class OperationCodec {
                 int queue = putKey(operation.queue());
                 operations.putShort((short) queue);
                 operations.putDouble((double) ticket.number()).putDouble((double) ticket.patience());
+                operations.putDouble((double) ticket.headStart());
             }
         }
     }
@@ -122,6 +123,7 @@ final class OperationCodec {
             for (long bound : new long[] {bounds.previousStart(), bounds.start(), bounds.end(), bounds.nextEnd()}) {
                 input.putDouble((double) bound);
             }
+            input.put((byte) (calendar.isAnchored() ? 1 : 0));
         }
     }
 

@@ -57,6 +57,11 @@ public final class Periods {
                 ChronoUnit.MILLIS, ZoneOffset.UTC, Instant.ofEpochMilli(end).atZone(ZoneOffset.UTC), length);
     }
 
+    /** Tells whether these are a caller's own periods, which release 0.1.0 knows nothing of. */
+    public boolean isAnchored() {
+        return anchor != null && unit != ChronoUnit.MILLIS;
+    }
+
     public Bounds around(long time) {
         Bounds bounds = latest;
         if (time < bounds.start() || time >= bounds.end()) {

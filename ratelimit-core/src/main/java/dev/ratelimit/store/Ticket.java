@@ -11,8 +11,9 @@ package dev.ratelimit.store;
  *
  * @param number when the waiter arrived, in microseconds on the store's clock
  * @param patience in milliseconds: a ticket whose turn is further off does not join. Or {@link #POLLING}
+ * @param headStart in microseconds: it need not leave room for tickets that are no earlier than by this
  */
-public record Ticket(long number, long patience) {
+public record Ticket(long number, long patience, long headStart) {
 
     /** The patience of a waiter whose turn no clock can tell. It always joins, and must ask again within the grace. */
     public static final long POLLING = -1;

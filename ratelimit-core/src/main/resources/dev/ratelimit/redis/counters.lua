@@ -29,12 +29,18 @@ function counters.open(value)
   return state
 end
 
--- A bucket in debt has its time in the future, when the debt is paid, and the usage that is left then. So release 0.1.0
--- waits for the debt too. A second counter ends at that time, and holds the debt and when it was counted.
-local function findDebt(state, id)
+-- Release 0.1.0 leaves a counter as it is until its time has come. So a bucket in debt has the time when the debt is paid,
+-- and the usage that is left then; and a quota with a billing anchor has the end of its period. Each has a companion: a
+-- second counter that ends at that time, and holds the true time and the debt.
+local function findCompanion(state, id)
   for i = 3, state[2], 4 do
     if state[i] == -1 - id then return i end
   end
+end
+
+local function postdate(state, meter, time, later, debt)
+  counters.charge(state, { kind = QUOTA, id = -1 - meter.id }, debt, 0, later, findCompanion(state, meter.id), time)
+  return later
 end
 
 -- The hints are the counter's place, if it has one, and its time once it is charged.
@@ -46,19 +52,21 @@ function counters.read(state, meter, amount, unclamped)
       break
     end
   end
+  if expiry <= now then return 0, kind == QUOTA and meter.to or now, 0, p, now end
+  local debt, steppedBack = 0, false
+  if time > now then
+    local companion = findCompanion(state, id)
+    if companion and state[companion + 1] == time then time, debt = state[companion + 2], state[companion + 3] end
+    steppedBack = time > now + SMALL_STEP
+  end
   if kind == BUCKET then
-    if expiry <= now then return 0, now, 0, p, now end
     local size, refill = meter.size, meter.refill
     if used > size and not unclamped then used = size end
     local level = used * period + 2 ^ 52 - 2 ^ 52 -- Rounds, at a fraction of the cost of a call.
-    if time > now then
-      local debt = findDebt(state, id)
-      if debt and state[debt + 1] == time then
-        level = level + (state[debt + 3] * period + 2 ^ 52 - 2 ^ 52)
-        level, time = math.min(level, size * period + MAX_USED, refill * MAX_REFILL), state[debt + 2]
-      end
-      if time > now + SMALL_STEP then time = now end
+    if debt > 0 then
+      level = math.min(level + (debt * period + 2 ^ 52 - 2 ^ 52), size * period + MAX_USED, refill * MAX_REFILL)
     end
+    if steppedBack then time = now end
     if time < now then
       level, time = level - (now - time) * refill, now
       if level < 0 then level = 0 end
@@ -67,8 +75,7 @@ function counters.read(state, meter, amount, unclamped)
     local whole = drain + 2 ^ 52 - 2 ^ 52
     return level, time + (whole < drain and whole + 1 or whole), excess > 0 and time + ceil(excess / refill) or 0, p, time
   end
-  if expiry <= now then return 0, kind == QUOTA and meter.to or now, 0, p, now end
-  local resetAt, steppedBack = expiry, time > now + SMALL_STEP
+  local resetAt = expiry
   if kind == QUOTA then -- CountState.java explains the cases.
     local from, to = meter.from, meter.to
     if steppedBack or expiry - time > 1.15 * (to - from) then
@@ -101,19 +108,22 @@ function counters.charge(state, meter, amount, level, resetAt, p, time, ceiling)
     resetAt, used = time + (whole < drain and whole + 1 or whole), level / period
     if level > (ceiling or full) then
       local paidIn = ceil((level - (ceiling or full)) / refill)
-      local left, debt = math.max(0, level - paidIn * refill), { kind = QUOTA, id = -1 - meter.id }
-      counters.charge(state, debt, (level - left) / period, 0, time + paidIn, findDebt(state, meter.id), time)
-      time, used = time + paidIn, left / period
+      local left = math.max(0, level - paidIn * refill)
+      time, used = postdate(state, meter, time, time + paidIn, (level - left) / period), left / period
     elseif p and state[p + 2] >= now and state[2] > 6 then
-      local debt = findDebt(state, meter.id)
-      if debt then state[debt + 1] = 0 end
+      local companion = findCompanion(state, meter.id)
+      if companion then state[companion + 1] = 0 end
     end
   elseif kind == PAUSE then
     level, used, resetAt, time = 1, 1, math.max(resetAt, now + amount), now
   else
     if used > MAX_USED then used = MAX_USED end
     level = used
-    if kind == FIXED_WINDOW then resetAt = time + meter.period end
+    if kind == FIXED_WINDOW then
+      resetAt = time + meter.period
+    elseif meter.anchored then
+      time = postdate(state, meter, time, resetAt, 0)
+    end
   end
   if not p then
     p = state[2] + 1
@@ -125,7 +135,7 @@ function counters.charge(state, meter, amount, level, resetAt, p, time, ceiling)
 end
 
 function counters.keep(state, meter, level, resetAt, p, time)
-  if state[p + 2] > now and resetAt ~= state[p + 1] then -- It is in debt, or the clock has stepped back.
+  if resetAt ~= state[p + 1] and (meter.kind == QUOTA or state[p + 2] > now) then -- Its time may change too.
     counters.charge(state, meter, 0, level, resetAt, p, time)
   elseif resetAt > state[p + 1] then
     state[p + 1] = resetAt

@@ -11,8 +11,9 @@ for m = 1, meterCount do
     slots = slots or makeSlots()
     meter.way = slots
   elseif kind == QUOTA then
-    local a, b, c, d
-    a, b, c, d, cursor = read('<dddd', input, cursor)
+    local a, b, c, d, anchored
+    a, b, c, d, anchored, cursor = read('<ddddB', input, cursor)
+    if anchored == 1 then meter.anchored = true end
     if now < a or now >= d then
       return pack('<dB', now, WRONG_PERIODS)
     elseif now < b then
@@ -63,13 +64,13 @@ local function decide(at, admitted, shadowAdmitted)
   end
 
   local level, resetAt, fitsAt, place, time = way.read(state, meter, action > PEEK and 0 or amount)
-  local queue, ticket, patience
+  local queue, ticket, patience, headStart
   if more > 1 then -- A ticket follows.
     queues = queues or makeQueues()
-    shift, queue, ticket, patience, after = read('<BHdd', input, after)
+    shift, queue, ticket, patience, headStart, after = read('<BHddd', input, after)
     if shift > 0 then open(queue, queues, shift) end
     more = more - 2
-    if action <= PEEK then fitsAt = queues.turn(states[queue], ticket, state, meter, amount) end
+    if action <= PEEK then fitsAt = queues.turn(states[queue], ticket - headStart, state, meter, amount) end
   end
   if action > PEEK then
     fitsAt = 0
@@ -90,7 +91,7 @@ local function decide(at, admitted, shadowAdmitted)
     changed[key] = way
   end
   if ticket and action ~= PEEK then
-    if action == QUEUE then fitsAt, level = queues.turn(states[queue], ticket, state, meter, amount) end
+    if action == QUEUE then fitsAt, level = queues.turn(states[queue], ticket - headStart, state, meter, amount) end
     local waits = action == QUEUE or (action == ENFORCE and fitsAt ~= 0 and fitsAt == lastTurn)
     if queues.update(states[queue], ticket, patience, way == slots and 1 or amount, fitsAt, waits) then
       changed[queue] = queues

@@ -6,6 +6,7 @@ import static org.awaitility.Awaitility.await;
 
 import dev.ratelimit.Algorithm;
 import dev.ratelimit.Caller;
+import dev.ratelimit.EachRate;
 import dev.ratelimit.Limit;
 import dev.ratelimit.Permit;
 import dev.ratelimit.Policy;
@@ -15,8 +16,6 @@ import dev.ratelimit.fixtures.LogCapture;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.EnumSource;
 
 class MemoryBoundTest {
 
@@ -24,8 +23,7 @@ class MemoryBoundTest {
     private final MemoryStore store = new MemoryStore(clock, 1 << 20);
     private final RateLimiter limiter = new RateLimiter(store);
 
-    @ParameterizedTest
-    @EnumSource(names = "CONCURRENCY", mode = EnumSource.Mode.EXCLUDE)
+    @EachRate
     void theLeastSpentAreForgottenFirstAndCounted(Algorithm algorithm) {
         Policy policy =
                 Policy.of("p", Limit.builder("l", "10/h").algorithm(algorithm).build());
@@ -39,6 +37,20 @@ class MemoryBoundTest {
         assertThat(remembered(policy, "light")).isZero();
         assertThat(remembered(policy, "heavier")).isBetween(2_000L, 6_000L);
         assertThat(store.forgotten()).isEqualTo(40_000 - remembered(policy, "heavier"));
+    }
+
+    @EachRate
+    void aStoreThatIsFullOfHeavierUsageStillCountsNewcomers(Algorithm algorithm) {
+        Policy policy =
+                Policy.of("p", Limit.builder("l", "10/h").algorithm(algorithm).build());
+        flood(policy, "heavier", 4);
+
+        for (int request = 0; request < 5; request++) {
+            spend(policy, "new", 1_000, 1);
+        }
+
+        assertThat(IntStream.range(0, 1_000).mapToLong(i -> used(policy, caller("new" + i))))
+                .containsOnly(5L);
     }
 
     @Test

@@ -5,7 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ratelimit.Algorithm;
 import dev.ratelimit.Caller;
+import dev.ratelimit.EachRate;
 import dev.ratelimit.Limit;
+import dev.ratelimit.Permit;
 import dev.ratelimit.Policy;
 import dev.ratelimit.RateLimiter;
 import dev.ratelimit.Usage;
@@ -16,9 +18,9 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.EnumSource;
 
 /** A memory store that follows another's readings, and then goes on alone. */
 class MemoryMirrorTest {
@@ -35,8 +37,7 @@ class MemoryMirrorTest {
     private final RateLimiter after = new RateLimiter(mirror);
     private final Caller ann = Caller.of("k", "ann");
 
-    @ParameterizedTest
-    @EnumSource(names = "CONCURRENCY", mode = EnumSource.Mode.EXCLUDE)
+    @EachRate
     void theLatestReadingStandsInWhateverOrderTheyArrive(Algorithm algorithm) {
         Policy policy = policy(algorithm);
         before.tryAcquire(policy, ann, 2);
@@ -50,8 +51,7 @@ class MemoryMirrorTest {
         assertThat(usage(policy).resetAt()).isEqualTo(last.resetAt());
     }
 
-    @ParameterizedTest
-    @EnumSource(names = "CONCURRENCY", mode = EnumSource.Mode.EXCLUDE)
+    @EachRate
     void aRefundAResetAndTheStoresReturnAreFollowed(Algorithm algorithm) {
         Policy policy = policy(algorithm);
         before.tryAcquire(policy, ann, 3);
@@ -82,6 +82,44 @@ class MemoryMirrorTest {
         }
 
         assertThat(used.stream().map(String::valueOf).collect(joining(" "))).isEqualTo(usedEveryQuarter);
+    }
+
+    @EachRate
+    void readingsFromAfterAStepBackOfTheClockAreFollowed(Algorithm algorithm) {
+        Policy policy = policy(algorithm);
+        before.tryAcquire(policy, ann, 2);
+        clock.advance(-3_600_000);
+        before.tryAcquire(policy, ann, 3);
+
+        reports.forEach(Runnable::run);
+
+        assertThat(usage(policy).used()).hasValue(5);
+    }
+
+    @EachRate
+    void debtIsFollowed(Algorithm algorithm) {
+        Policy policy = policy(algorithm);
+        try (Permit permit = before.tryAcquire(policy, ann).permit()) {
+            permit.report(Limit.REQUESTS, 250);
+        }
+
+        reports.forEach(Runnable::run);
+
+        assertThat(usage(policy).used()).hasValue(250);
+        assertThat(after.tryAcquire(policy, ann).retryAfter())
+                .isEqualTo(before.tryAcquire(policy, ann).retryAfter());
+    }
+
+    @Test
+    void aSlotWhoseReplyCameAfterItsReleaseEndsWithItsLease() {
+        Policy policy = Policy.of("p", Limit.concurrent("l", 2).build());
+        before.tryAcquire(policy, ann).permit().close();
+
+        Stream.of(1, 0).map(reports::get).forEach(Runnable::run);
+        assertThat(usage(policy).used()).hasValue(1);
+        clock.advance(30_000);
+
+        assertThat(usage(policy).used()).hasValue(0);
     }
 
     private Usage usage(Policy policy) {

@@ -9,8 +9,10 @@ import dev.ratelimit.Caller;
 import dev.ratelimit.Claim;
 import dev.ratelimit.Decision;
 import dev.ratelimit.Limit;
+import dev.ratelimit.Permit;
 import dev.ratelimit.Policy;
 import dev.ratelimit.RateLimiter;
+import dev.ratelimit.Usage;
 import dev.ratelimit.fixtures.FakeClock;
 import dev.ratelimit.fixtures.Fuzz;
 import dev.ratelimit.fixtures.Race;
@@ -20,11 +22,13 @@ import io.lettuce.core.api.sync.RedisCommands;
 import java.io.IOException;
 import java.io.InputStream;
 import java.time.Duration;
+import java.time.ZoneOffset;
 import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
@@ -158,6 +162,37 @@ class StoredFormatTest {
                 assertThat(decisions.get(3).retryAfter().orElseThrow()).isPositive();
             }
         });
+    }
+
+    @Test
+    void noDamageToSlotsQueuesDebtOrPausesMakesTheScriptFail() {
+        Policy policy = Policy.of(
+                        "new",
+                        Limit.concurrent("slots", 9).lease(Duration.ofHours(1)).build(),
+                        Limit.builder("tokens", "1/h").burst(9).unit("tokens").build(),
+                        Limit.of("month", "99/month"))
+                .withPauses();
+        Caller anchored = ACME.withBillingAnchor(clock.instant(), ZoneOffset.UTC);
+        Permit held = limiter.tryAcquire(policy, anchored).permit();
+        try (Permit permit = limiter.tryAcquire(policy, anchored).permit()) {
+            permit.report("tokens", 20);
+        }
+        CompletableFuture<Decision> waiter = limiter.acquireAsync(policy, anchored, Duration.ofDays(1));
+        limiter.pause(policy, anchored, Duration.ofHours(1)).join();
+        Map<String, String> good = stored();
+        assertThat(good).hasSize(3);
+        waiter.cancel(false);
+
+        Fuzz.run(300, random -> {
+            good.forEach((key, value) ->
+                    raw.set(key.getBytes(US_ASCII), damaged(HexFormat.of().parseHex(value), random)));
+            Decision decision =
+                    limiter.acquireAsync(policy, anchored, Duration.ofNanos(1)).join();
+            decision.permit().close();
+
+            assertThat(decision.usages()).allMatch(Usage::known);
+        });
+        held.close();
     }
 
     private static byte[] damaged(byte[] value, Random random) {
