@@ -1,5 +1,8 @@
 package dev.ratelimit.spring;
 
+import static dev.ratelimit.spring.Manual.ROOT;
+import static dev.ratelimit.spring.Manual.blocks;
+import static dev.ratelimit.spring.Manual.read;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toMap;
@@ -11,9 +14,9 @@ import dev.ratelimit.spring.config.PolicyProperties;
 import dev.ratelimit.spring.config.RateLimitProperties;
 import dev.ratelimit.spring.config.RedisProperties;
 import dev.ratelimit.spring.config.ResponseProperties;
+import dev.ratelimit.spring.config.UnitProperties;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.lang.reflect.RecordComponent;
 import java.net.URL;
 import java.net.URLClassLoader;
@@ -40,7 +43,6 @@ import tools.jackson.databind.json.JsonMapper;
 /** Keeps the manual true: its code compiles, its YAML loads, its links lead somewhere, and no property is left out. */
 class ManualTest {
 
-    private static final Path ROOT = Path.of("..");
     private static final String IMPORTS = Stream.of(
                     "static org.assertj.core.api.Assertions",
                     "dev.ratelimit",
@@ -144,9 +146,11 @@ class ManualTest {
     @ValueSource(
             classes = {
                 RateLimitProperties.class,
+                UnitProperties.class,
                 RedisProperties.class,
                 PolicyProperties.class,
                 LimitProperties.class,
+                UnitProperties.class,
                 ResponseProperties.class,
                 ExemptProperties.class
             })
@@ -176,21 +180,5 @@ class ManualTest {
                         .endsWith("."));
         assertThat(properties.get("ratelimit.redis.timeout").get("defaultValue").asString())
                 .isEqualTo("300ms");
-    }
-
-    private static List<String> blocks(Path page, String language) {
-        return Pattern.compile("(?s)```" + language + "\n(.*?)```")
-                .matcher(read(page))
-                .results()
-                .map(block -> block.group(1))
-                .toList();
-    }
-
-    private static String read(Path file) {
-        try {
-            return Files.readString(file);
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
     }
 }

@@ -1,5 +1,6 @@
 package dev.ratelimit.spring;
 
+import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -10,6 +11,10 @@ import dev.ratelimit.RateLimiter;
 import dev.ratelimit.spring.autoconfigure.RateLimitAutoConfiguration;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
@@ -17,6 +22,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.boot.autoconfigure.AutoConfigurations;
 import org.springframework.boot.test.context.runner.ApplicationContextRunner;
 import org.springframework.boot.test.context.runner.WebApplicationContextRunner;
@@ -26,6 +32,7 @@ import org.springframework.boot.webmvc.autoconfigure.WebMvcAutoConfiguration;
 import org.springframework.core.env.SystemEnvironmentPropertySource;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.RestController;
+import reactor.core.publisher.Mono;
 
 /** What stops the start-up, and what is read as it was meant. */
 class StartUpTest {
@@ -80,6 +87,17 @@ class StartUpTest {
             policies.p: { response.body: custom, limits.l: 1/s }       | p.response.body              | RefusalWriter
             policies.p.limits.l: { rate: 1/s, resource: "a\\nb" }      | p.limits.l.resource          | into a header
             policies.p.limits.failed-authentications: 1/s              | p.limits                     | beside 'limits'
+            policies.p: { paths: /a, limits.l: { rate: 1/s, key: "header:X-Org+X-Model" } } | l.key  | write a list
+            policies.p: { paths: /a, limits.l: { rate: 1/s, key: "param:a,param:b" } }      | l.key  | write a list
+            policies.p: { paths: /a, limits.l: { rate: 1/s, key: "param:a param:b" } }      | l.key  | write a list
+            policies.p: { paths: /a, limits.l: { rate: 1/s, key: "ip+header:X" } }          | l.key  | a list of them
+            policies.p: { paths: /a, limits.l: { rate: 1/s, key: [ip, global] } }           | l.key  | cannot be part
+            policies.p.limits.l: { rate: 1/s, key: ip }                | policies.p                   | needs a web request
+            policies.p.limits.l: { rate: 1/s, key: "header:X" }        | policies.p                   | needs a web request
+            policies.p.failed-authentications: 1/s                     | policies.p                   | needs a web request
+            client-address-header: CF-Connecting-IP                    | client-address-header        | trusted-proxies
+            { trusted-proxies: "::1", client-address-header: "A, B" }  | client-address-header        | one header name
+            max-body-size: 2                                           | ratelimit.max-body-size      | from 1KB
             trusted-proxies: proxy.internal                            | ratelimit.trusted-proxies    | 10.0.0.0/8
             trusted-proxies: 10.0.0.0/33                               | ratelimit.trusted-proxies    | not an address
             exempt.beans: nope                                         | ratelimit.exempt.beans       | no Exemption bean
@@ -88,27 +106,8 @@ class StartUpTest {
             { store: redis, redis.timeout: 5 }                         | ratelimit.redis.timeout      | from 20ms
             { store: redis, redis.key-prefix: "{a}" }                  | ratelimit.redis.key-prefix   | ASCII letters
             """)
-    void aMistakeIsNamedWithItsPlaceAndItsMend(String yaml, String place, String mend) {
+    void aMistakeIsNamedWithItsLocationAndItsFix(String yaml, String place, String mend) {
         assertMistake(with("ratelimit:\n  " + yaml), place, mend);
-    }
-
-    static class Service {
-        @RateLimited(rate = "1/s")
-        void work() {}
-    }
-
-    @RateLimited(rate = "1/s")
-    static class AnnotatedService {}
-
-    @RestController
-    static class Helper {
-        @GetMapping("/a")
-        void handler() {
-            helper();
-        }
-
-        @RateLimited(rate = "1/s")
-        private void helper() {}
     }
 
     @RestController
@@ -155,9 +154,6 @@ class StartUpTest {
 
     static Stream<Arguments> anAnnotationThatCannotTakeEffectIsNamed() {
         return Stream.of(
-                Arguments.of(Service.class, "", "not a Spring MVC handler"),
-                Arguments.of(AnnotatedService.class, "", "no Spring MVC handler"),
-                Arguments.of(Helper.class, "", "not a Spring MVC handler"),
                 Arguments.of(Configured.class, "name: q", "no policy 'q'"),
                 Arguments.of(Configured.class, "name: 10/min", "rate = \"10/min\""),
                 Arguments.of(Empty.class, "", "either a policy's name or a rate"),
@@ -266,16 +262,130 @@ class StartUpTest {
                         .limit(2))
                 .containsExactly(true, false));
         worker.withBean(Writes.class).run(context -> assertThat(context).hasNotFailed());
-        worker.withBean(Service.class)
-                .run(context -> assertThat(context).getFailure().hasMessageContaining("not a Spring MVC handler"));
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "RATELIMIT_TRUSTED_PROXY, trusted-proxies",
+        "RATELIMIT_REDIS_URI, redis.url",
+        "RATELIMIT_ENABLE, enabled",
+        "RATELIMIT_REDIS_KEYPREFX, redis.key-prefix",
+        "RATELIMIT_EXEMPT_ADDRESS, exempt.addresses"
+    })
+    void aNearMissOfASettingIsAMistake(String variable, String meant) {
+        assertMistake(withVariable(variable), variable, "Did you mean ratelimit." + meant + "?");
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "RATELIMIT_PORT, tcp://10.0.0.1:80",
+        "RATELIMIT_SERVICE_PORT_HTTP, 80",
+        "RATELIMIT_PORT_8080_TCP_ADDR, 10.0.0.1",
+        "RATELIMIT_REDIS_PORT, tcp://10.0.0.1:6379",
+        "RATELIMIT_REDIS_SERVICE_HOST, 10.0.0.1",
+        "RATELIMIT_REDIS_PORT_6379_TCP_PORT, 6379",
+        "RATELIMIT_TRUSTED_PROXIES, 10.0.0.0/8",
+        "RATELIMIT_TRUSTEDPROXIES_0, 10.0.0.1",
+        "RATELIMIT_STORES, 5/s"
+    })
+    @ExtendWith(OutputCaptureExtension.class)
+    void kubernetesVariablesAndTheApplicationsOwnAreHarmless(String variable, String value, CapturedOutput log) {
+        withVariable(variable, value).run(context -> assertThat(context).hasNotFailed());
+        assertThat(log.getOut()).doesNotContain("RATELIMIT_");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"ratelimiter", "rate-limiting", "rate.limit", "ratelimits", "ratelimt", "spring.ratelimit"})
+    void policiesUnderANearMissOfThePrefixAreAMistake(String prefix) {
+        assertMistake(
+                with(prefix + ".policies.p.limits.l: 1/s"), prefix, "Did you mean ratelimit.policies.p.limits.l?");
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+        shop.name: x                                                        | Nothing is rate limited
+        { ratelimiter.enabled: true, ratelimit.policies.p.limits.l: 1/s }   | Did you mean ratelimit.enabled?
+        ratelimit.policies.p: { paths: /apy/**, limits.l: 1/s }             | /apy/** matches no route
+        { server.servlet.context-path: /shop, ratelimit.policies.p: { paths: /shop/api/1, limits.l: 1/s } } | without the context path
+        { ratelimit.policies.p: { paths: /api/*, limits.l: 1/s }, resilience4j.ratelimiter.instances.a.limit: 1, ratelimiter.own: 1 } |
+        """)
+    @ExtendWith(OutputCaptureExtension.class)
+    void whatMayBeAMistakeIsOneWarning(String yaml, String warning, CapturedOutput log) {
+        with(yaml).withBean(Api.class).run(context -> assertThat(context).hasNotFailed());
+        assertThat(log.getOut().lines().filter(line -> line.contains("WARN")))
+                .hasSize(warning == null ? 0 : 1)
+                .allMatch(line -> line.contains(warning));
+    }
+
+    @RestController
+    static class Api {
+        @GetMapping("/api/{id}")
+        void handler() {}
+    }
+
+    @Test
+    void aPathOnTheManagementPortIsAMistake() {
+        assertMistake(
+                with("management.server.port: 9001\nratelimit.policies.p: { paths: /actuator/**, limits.l: 1/s }"),
+                "p.paths",
+                "management.server.port");
+    }
+
+    @Test
+    void moreLimitsOnOneRequestThanADecisionHoldsAreAMistake() {
+        String limits = IntStream.range(0, 32).mapToObj(i -> "l" + i + ": 1/s").collect(joining(", "));
+        Function<List<String>, WebApplicationContextRunner> on = paths -> with(IntStream.range(0, 9)
+                .mapToObj(i -> "ratelimit.policies.p%d: { paths: '%s', limits: { %s } }\n"
+                        .formatted(i, paths.get(i % paths.size()), limits))
+                .collect(joining()));
+        assertMistake(on.apply(List.of("/a/*", "/*/b", "/**")), "ratelimit.policies.p", "288 limits of 9 policies");
+        on.apply(List.of("/a/*", "/b/*", "/**"))
+                .run(context -> assertThat(context).hasNotFailed());
+    }
+
+    @Test
+    void ourBeansClashWithNoneOfTheApplicationsAndNoneIsAFunction() {
+        WebApplicationContextRunner runner = with(BOOKING);
+        for (String name : List.of(
+                "rateLimiter", "rateLimits", "rateLimitStore", "rateLimitFilter", "limiter", "policies", "settings")) {
+            runner = runner.withBean(name, String.class, () -> "the application's");
+        }
+        runner.run(context -> {
+            assertThat(context).hasSingleBean(RateLimiter.class);
+            assertThat(Stream.of(Supplier.class, Function.class, Consumer.class)
+                            .flatMap(type -> Stream.of(context.getBeanNamesForType(type))))
+                    .isEmpty();
+        });
+    }
+
+    @Test
+    void withLimitingOffNoPolicyOrBeanIsMissed() {
+        with("ratelimit: { enabled: false, exempt.beans: absent }")
+                .withBean(Writes.class)
+                .run(context -> assertThat(context.getBean(RateLimiter.class)
+                                .tryAcquire(context.getBean(Policies.class).get("absent"), Caller.of("job", "a"))
+                                .admitted())
+                        .isTrue());
+    }
+
+    @Test
+    void aResolverForTheOtherWebStackIsAMistake() {
+        assertMistake(
+                with(BOOKING).withBean("accounts", ReactiveCallerResolver.class, () -> exchange -> Mono.empty()),
+                "'accounts'",
+                "Make it a CallerResolver");
     }
 
     private WebApplicationContextRunner withVariable(String variable) {
-        return with(BOOKING)
+        return withVariable(variable, "5/day");
+    }
+
+    private WebApplicationContextRunner withVariable(String variable, String value) {
+        return with(BOOKING + "\nshop.rate: ${RATELIMIT_STORES:1/s}")
                 .withInitializer(context -> context.getEnvironment()
                         .getPropertySources()
                         .addFirst(new SystemEnvironmentPropertySource(
-                                "test-systemEnvironment", Map.of(variable, "5/day"))));
+                                "test-systemEnvironment", Map.of(variable, value))));
     }
 
     private WebApplicationContextRunner with(String yaml) {

@@ -1,15 +1,18 @@
 package dev.ratelimit.spring.container;
 
 import java.lang.reflect.Method;
-import java.util.List;
+import org.apache.catalina.Container;
+import org.apache.catalina.Lifecycle;
+import org.apache.catalina.LifecycleEvent;
+import org.apache.catalina.LifecycleListener;
+import org.springframework.beans.DirectFieldAccessor;
 import org.springframework.boot.web.server.WebServerFactory;
 import org.springframework.boot.web.server.WebServerFactoryCustomizer;
-import org.springframework.core.PriorityOrdered;
 import org.springframework.util.ClassUtils;
 import org.springframework.util.ReflectionUtils;
 
-/** Puts the {@link TomcatPeerValve} ahead of all others. The factory's class is in another package in Boot 3 and 4. */
-public final class TomcatPeerCustomizer implements WebServerFactoryCustomizer<WebServerFactory>, PriorityOrdered {
+/** Installs the {@link TomcatPeerValve}. The factory's class is in another package in Boot 3 and 4. */
+public final class TomcatPeerCustomizer implements WebServerFactoryCustomizer<WebServerFactory> {
 
     private final String header;
 
@@ -19,16 +22,21 @@ public final class TomcatPeerCustomizer implements WebServerFactoryCustomizer<We
 
     @Override
     public void customize(WebServerFactory factory) {
-        Method getValves = ClassUtils.getMethodIfAvailable(factory.getClass(), "getEngineValves");
-        if (getValves != null && ReflectionUtils.invokeMethod(getValves, factory) instanceof List<?> valves) {
-            @SuppressWarnings("unchecked")
-            List<Object> mutable = (List<Object>) valves;
-            mutable.add(0, new TomcatPeerValve(header));
+        Method add = ClassUtils.getMethodIfAvailable(
+                factory.getClass(), "addContextLifecycleListeners", LifecycleListener[].class);
+        if (add != null) {
+            ReflectionUtils.invokeMethod(add, factory, (Object) new LifecycleListener[] {this::install});
         }
     }
 
-    @Override
-    public int getOrder() {
-        return HIGHEST_PRECEDENCE;
+    /** A pipeline can only be appended to, and Boot 4.2 adds its valve before any other, so ours is linked in by hand. */
+    private void install(LifecycleEvent event) {
+        if (event.getType().equals(Lifecycle.BEFORE_START_EVENT) && event.getLifecycle() instanceof Container context) {
+            Container engine = context.getParent().getParent();
+            TomcatPeerValve valve = new TomcatPeerValve(header);
+            valve.setContainer(engine);
+            valve.setNext(engine.getPipeline().getFirst());
+            new DirectFieldAccessor(engine.getPipeline()).setPropertyValue("first", valve);
+        }
     }
 }

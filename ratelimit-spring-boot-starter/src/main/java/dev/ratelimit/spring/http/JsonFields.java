@@ -61,7 +61,8 @@ final class JsonFields {
                     isName = !open.isEmpty() && open.peek()[1] == '{';
                 }
             } else if (!skipBlank(c)) {
-                String token = c == '"' || c == '\'' ? quoted(c) : bare();
+                boolean wanted = skipped == 0 && (isName || matched == path.length() + 1);
+                String token = c == '"' || c == '\'' ? quoted(c, wanted) : bare(wanted);
                 if (skipped == 0 && isName) {
                     matched = descend(matched, requireNonNullElse(token, "null"));
                     isName = false;
@@ -94,33 +95,43 @@ final class JsonFields {
     }
 
     /** A number, a word, or null for JSON's null. A whole number has one spelling, as 7.0 and 7 are read alike. */
-    private @Nullable String bare() {
+    private @Nullable String bare(boolean wanted) {
         int start = at++;
         while (at < json.length() && json.charAt(at) > ' ' && ",:{}[]/".indexOf(json.charAt(at)) < 0) {
             at++;
         }
-        String word = json.substring(start, at);
+        String word = wanted ? json.substring(start, at) : "null";
         return word.equals("null") ? null : word.endsWith(".0") ? word.substring(0, word.length() - 2) : word;
     }
 
-    private String quoted(char quote) {
-        StringBuilder text = new StringBuilder();
+    private String quoted(char quote, boolean wanted) {
+        int start = at + 1;
         for (at++; at < json.length() && json.charAt(at) != quote; at++) {
-            char c = json.charAt(at);
-            text.append(c == '\\' && at + 1 < json.length() ? unescaped(json.charAt(++at)) : c);
+            at += json.charAt(at) == '\\' ? 1 : 0;
         }
-        at++;
-        return text.toString();
+        int end = Math.min(at++, json.length());
+        return wanted ? unescaped(json.substring(start, end)) : "";
     }
 
-    private char unescaped(char escape) {
-        if (escape == 'u'
-                && at + 4 < json.length()
-                && json.substring(at + 1, at + 5).chars().allMatch(HexFormat::isHexDigit)) {
-            at += 4;
-            return (char) HexFormat.fromHexDigits(json, at - 3, at + 1);
+    private static String unescaped(String text) {
+        if (text.indexOf('\\') < 0) {
+            return text;
         }
-        int known = "bfnrt".indexOf(escape);
-        return known < 0 ? escape : "\b\f\n\r\t".charAt(known);
+        StringBuilder plain = new StringBuilder(text.length());
+        for (int i = 0; i < text.length(); i++) {
+            char c = text.charAt(i);
+            if (c != '\\' || i + 1 == text.length()) {
+                plain.append(c);
+            } else if (text.charAt(++i) == 'u'
+                    && i + 4 < text.length()
+                    && text.substring(i + 1, i + 5).chars().allMatch(HexFormat::isHexDigit)) {
+                plain.append((char) HexFormat.fromHexDigits(text, i + 1, i + 5));
+                i += 4;
+            } else {
+                int known = "bfnrt".indexOf(text.charAt(i));
+                plain.append(known < 0 ? text.charAt(i) : "\b\f\n\r\t".charAt(known));
+            }
+        }
+        return plain.toString();
     }
 }

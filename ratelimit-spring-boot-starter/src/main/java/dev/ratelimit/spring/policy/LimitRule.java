@@ -64,6 +64,15 @@ public final class LimitRule {
         return onMissingKey != null;
     }
 
+    public OnMissingKey onMissingKey() {
+        return requireNonNullElse(onMissingKey, OnMissingKey.ADDRESS);
+    }
+
+    /** This rule on its policy {@linkplain Policy#withPauses() with pauses}, which shares its usage. */
+    public LimitRule withPauses() {
+        return new LimitRule(policy.withPauses(), limit, key, onMissingKey, methods, refundOn, response);
+    }
+
     public Methods methods() {
         return methods;
     }
@@ -146,7 +155,7 @@ public final class LimitRule {
                                             + " Correct the name, or set on-missing-key to address, skip or refuse")
                                     .formatted(limit.name(), policy.name(), part));
         }
-        return switch (spends ? requireNonNullElse(onMissingKey, OnMissingKey.ADDRESS) : OnMissingKey.ADDRESS) {
+        return switch (spends ? onMissingKey() : OnMissingKey.ADDRESS) {
             case ADDRESS -> List.of(subject.substitute());
             case SKIP -> List.of();
             case REFUSE ->

@@ -212,7 +212,11 @@ final class ReplayableRequest extends HttpServletRequestWrapper {
         } catch (IllegalStateException readerInUse) {
             return start;
         } catch (IOException e) {
-            throw new InvalidRequestException("The request's body cannot be read to its end.");
+            // A container closes the stream when it has parsed a multipart body.
+            if (!BodyFields.isMultipart(getContentType())) {
+                throw new InvalidRequestException("The request's body cannot be read to its end.");
+            }
+            rest = null;
         }
         return start;
     }
