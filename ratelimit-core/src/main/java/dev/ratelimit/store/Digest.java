@@ -13,13 +13,21 @@ public record Digest(long high, long low) implements Comparable<Digest> {
 
     private static final MessageDigest SHA_256 = sha256();
 
-    /** Digests each part's length in bytes, as four bytes, and then its text. */
+    /** Digests each part's length in bytes, as four bytes, and then its text in UTF-16BE. */
     public static Digest of(String... parts) {
-        MessageDigest sha = copy();
+        int length = 0;
         for (String part : parts) {
-            sha.update(encode(part));
+            length += Integer.BYTES + Character.BYTES * part.length();
         }
-        ByteBuffer hash = ByteBuffer.wrap(sha.digest());
+        ByteBuffer input = ByteBuffer.allocate(length);
+        for (String part : parts) {
+            input.putInt(Character.BYTES * part.length());
+            // By hand: an encoder would replace every unpaired surrogate with one character, and so merge ids.
+            for (int i = 0; i < part.length(); i++) {
+                input.putChar(part.charAt(i));
+            }
+        }
+        ByteBuffer hash = ByteBuffer.wrap(copy().digest(input.array()));
         return new Digest(hash.getLong(), hash.getLong());
     }
 
@@ -42,15 +50,6 @@ public record Digest(long high, long low) implements Comparable<Digest> {
     @Override
     public int compareTo(Digest other) {
         return high != other.high ? Long.compare(high, other.high) : Long.compare(low, other.low);
-    }
-
-    /** UTF-16BE by hand: an encoder would replace every unpaired surrogate with one character, and so merge ids. */
-    private static byte[] encode(String text) {
-        ByteBuffer bytes = ByteBuffer.allocate(4 + 2 * text.length()).putInt(2 * text.length());
-        for (int i = 0; i < text.length(); i++) {
-            bytes.putChar(text.charAt(i));
-        }
-        return bytes.array();
     }
 
     private static MessageDigest copy() {

@@ -3,6 +3,7 @@
 -- docs/storage.md describes the stored values. Every number is whole and below 2^53, but for a bucket's stored usage.
 --
 -- Redis runs all of this text for each call, so functions that few calls need are made only when one does.
+-- Script.java writes constants out where they are used: declare them in capitals, as literals, on a line of their own.
 
 local pack, read, floor, ceil = struct.pack, struct.unpack, math.floor, math.ceil
 

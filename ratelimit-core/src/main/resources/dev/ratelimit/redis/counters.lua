@@ -9,7 +9,8 @@
 
 -- Counters: buckets, fixed windows, quotas and pauses. The state's second element is its last index, and runs of id, expiry,
 -- time and used follow. It keeps the counters that this call knows nothing of.
-local counters, MAX_REFILL = {}, 3651 * 86400000
+local counters = { open = 0, read = 0, charge = 0, keep = 0, change = 0, close = 0 } -- Of full size, which is faster.
+local MAX_REFILL = 315446400000 -- Ten years and a day.
 
 function counters.open(value)
   if not value then return { 0, 2, 0, 0, 0, 0 } end

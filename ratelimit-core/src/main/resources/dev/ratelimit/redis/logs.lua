@@ -1,7 +1,7 @@
 -- Logs: sliding windows. The entries stay packed. LogState.java explains how they are merged.
 local function makeLogs()
-  local logs, sub = {}, string.sub
-  local ENTRY, FIRST, SIZE, EXACT_ENTRIES, SLICES, MAX_COUNT = '<I6I5', 17, 11, 128, 120, 2 ^ 40 - 1
+  local logs, sub = { open = 0, read = 0, charge = 0, keep = 0, change = 0, close = 0 }, string.sub
+  local ENTRY, FIRST, SIZE, EXACT_ENTRIES, SLICES, MAX_COUNT = '<I6I5', 17, 11, 128, 120, 1099511627775
 
   -- The live entries are in `value` from `first` up to `stop`; the newest is apart, as `time` and `count`.
   function logs.open(value)
