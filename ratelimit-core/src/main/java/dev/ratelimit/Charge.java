@@ -60,6 +60,11 @@ final class Charge {
         return refunded;
     }
 
+    /** Tells whether what the decision charged is still what is counted. */
+    synchronized boolean stands() {
+        return counted == operation.amount();
+    }
+
     /** Adds an operation only after the settlement. */
     synchronized void report(long amount, boolean adds, List<Operation> changes) {
         long bounded = Math.min(amount, Rate.MAX_COUNT);

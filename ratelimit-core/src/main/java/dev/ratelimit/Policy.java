@@ -22,6 +22,7 @@ public final class Policy {
     private final List<Limit> limits;
     private final List<String> plans;
     private final OnOutage onOutage;
+    private final boolean allGlobal;
 
     /** Null unless the policy is pausable. */
     final @Nullable Meter pause;
@@ -34,6 +35,7 @@ public final class Policy {
         limits = List.copyOf(builder.limits);
         plans = List.copyOf(builder.plans);
         onOutage = builder.onOutage;
+        allGlobal = limits.stream().allMatch(Limit::global);
         pause = builder.pausable ? Meter.pause(Digest.of(name), Digest.of(name, "@pause"), onOutage) : null;
         if (limits.isEmpty() || limits.size() > MAX_LIMITS) {
             throw new IllegalArgumentException("a policy has 1 to " + MAX_LIMITS + " limits, not " + limits.size());
@@ -170,7 +172,7 @@ public final class Policy {
 
     /** Whom a pause of this caller holds back. */
     Digest pausedAs(Caller caller) {
-        return (limits.stream().allMatch(Limit::global) ? Caller.EVERYONE : caller).digest();
+        return (allGlobal ? Caller.EVERYONE : caller).digest();
     }
 
     private void warnOnce(String warning) {

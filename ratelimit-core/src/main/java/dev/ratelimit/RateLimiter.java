@@ -150,6 +150,7 @@ public final class RateLimiter {
      * @throws InterruptedException having spent nothing
      * @throws IllegalArgumentException as {@link #tryAcquire(List)} does, or if the wait is negative
      */
+    @SuppressWarnings("FutureReturnValueIgnored") // An interrupted thread does not wait for its refund.
     public Decision acquire(List<Claim> claims, Duration maxWait) throws InterruptedException {
         Attempt attempt = attempt(claims);
         long maxWaitNanos = Claim.nanos(maxWait);
@@ -162,7 +163,7 @@ public final class RateLimiter {
             return announce(attempt, waiter == null ? decided.join() : decided.get());
         } catch (InterruptedException e) {
             giveUp(waiter);
-            Background.whenDone(decided, () -> Background.CALLBACKS.execute(() -> abandon(decided.join())));
+            decided.thenAcceptAsync(this::abandon, Background.CALLBACKS);
             throw e;
         } catch (ExecutionException e) {
             throw new CompletionException(e.getCause());

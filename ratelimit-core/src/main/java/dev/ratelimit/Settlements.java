@@ -123,16 +123,16 @@ final class Settlements {
         waitingRoom.changed(changes);
         List<Usage> settled = new ArrayList<>();
         for (Charge charge : charges) {
-            Usage usage = charge.usage;
+            Usage usage = charge.stands() ? charge.usage : null;
             for (int i = 0; i < changes.size(); i++) {
                 if (charge.isChangedBy(changes.get(i))) {
-                    usage = new Usage(usage.claim, readings.get(i), charge);
+                    usage = new Usage(charge.usage.claim, readings.get(i), charge);
                     if (charge.lease != null) {
                         charge.lease.released(changes.get(i), readings.get(i));
                     }
                 }
             }
-            if (!charge.refunded()) {
+            if (usage != null && !charge.refunded()) {
                 settled.add(usage);
             }
         }

@@ -15,8 +15,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.Queue;
 import java.util.Random;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
@@ -796,6 +798,34 @@ public abstract class StoreContract {
                 .containsExactly(0L, 30L);
     }
 
+    // Waiting
+
+    @EachRate
+    void theWaitersOfTwoLimitersShareOneQueue(Algorithm algorithm) throws Exception {
+        clock.set("2027-01-15T10:00:00Z");
+        Policy policy = Policy.of(
+                "p", daily("own", 9), limit(algorithm, "1/h").global(true).build());
+        RateLimiter other = new RateLimiter(store);
+        admitted(policy, 1);
+        CompletableFuture<Decision> first = other.acquireAsync(policy, bob, Duration.ofDays(1));
+        // A claim that may not wait is told its turn, and takes no place.
+        List<Claim> look = List.of(Claim.of(policy, policy.limit("l"), ann, 1).waitingAtMost(Duration.ZERO));
+        clock.advance(1);
+        await().until(() -> limiter.acquire(look, Duration.ofDays(1))
+                        .retryAfter()
+                        .orElseThrow()
+                        .toMillis()
+                == 2 * HOUR - 1);
+
+        CompletableFuture<Decision> second = limiter.acquireAsync(policy, ann, Duration.ofDays(1));
+        clock.advance(HOUR - 1);
+
+        assertThat(first.get(20, TimeUnit.SECONDS).admitted()).isTrue();
+        assertThat(second).isNotDone();
+        clock.advance(HOUR);
+        assertThat(second.get(20, TimeUnit.SECONDS).usage("own").used()).hasValue(2);
+    }
+
     // Pauses and global limits
 
     @EachRate
@@ -925,7 +955,7 @@ public abstract class StoreContract {
         Policy policy = policy(
                 Limit.builder("l", "100/month").unit("tokens").threshold(80).overage(50));
 
-        spend(policy, 120, 10);
+        spend(policy, 120, 10).close();
         assertThat(events).isEmpty();
         reserve(policy, 70).permit().close();
         assertThat(events).singleElement().isInstanceOf(PassedThreshold.class);
