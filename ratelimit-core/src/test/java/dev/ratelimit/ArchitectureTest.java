@@ -20,7 +20,7 @@ class ArchitectureTest {
     @CsvSource({
         "dev.ratelimit.store,  dev.ratelimit",
         "dev.ratelimit,        dev.ratelimit.store com.github.benmanes.caffeine..",
-        "dev.ratelimit.memory, dev.ratelimit dev.ratelimit.store com.github.benmanes.caffeine.. io.github.bucket4j..",
+        "dev.ratelimit.memory, dev.ratelimit dev.ratelimit.store",
         "dev.ratelimit.outage, dev.ratelimit dev.ratelimit.store dev.ratelimit.memory com.github.benmanes.caffeine..",
         "dev.ratelimit.redis,  dev.ratelimit dev.ratelimit.store dev.ratelimit.memory dev.ratelimit.outage io.lettuce.. io.netty.. reactor.core.."
     })

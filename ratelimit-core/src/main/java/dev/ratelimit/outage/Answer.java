@@ -14,8 +14,9 @@ public sealed interface Answer {
      * It was sent, and its deadline has passed.
      *
      * @param outcome any of the other answers: from a late reply, or when there is no more hope of one
+     * @param outcomeAtReturn the same, or {@link Failed#IN_DOUBT} if that is not known when the store serves again
      */
-    record Overdue(CompletableFuture<Answer> outcome) implements Answer {}
+    record Overdue(CompletableFuture<Answer> outcome, CompletableFuture<Answer> outcomeAtReturn) implements Answer {}
 
     /** It gave no readings. */
     enum Failed implements Answer {
@@ -28,5 +29,10 @@ public sealed interface Answer {
     /** The last word, which is never {@link Overdue}. */
     default CompletableFuture<Answer> outcome() {
         return CompletableFuture.completedFuture(this);
+    }
+
+    /** What is known before anything is written back. */
+    default CompletableFuture<Answer> outcomeAtReturn() {
+        return outcome();
     }
 }

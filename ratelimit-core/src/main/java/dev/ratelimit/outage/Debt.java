@@ -3,8 +3,10 @@ package dev.ratelimit.outage;
 import dev.ratelimit.Algorithm;
 import dev.ratelimit.store.Digest;
 import dev.ratelimit.store.Operation;
+import dev.ratelimit.store.Reading;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BooleanSupplier;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -31,15 +33,18 @@ final class Debt {
         this.caller = caller;
     }
 
-    /** Returns false for a refund that is not a quota's, and that the usage at hand does not cover. */
-    boolean add(WriteBack usage, long time) {
+    /** Returns false if there is no room, and for a refund that is not a quota's and exceeds the usage at hand. */
+    boolean add(WriteBack usage, long time, BooleanSupplier hasRoom) {
         WriteBack sum = growing == null ? null : growing.plus(usage, time);
         if (usage.amount() < 0
-                && usage.algorithm() != Algorithm.QUOTA
+                && usage.target().algorithm() != Algorithm.QUOTA
                 && (sum == null || sum.amount() < 0 || time < growingSince)) {
             return false;
         }
         if (sum == null) {
+            if (!hasRoom.getAsBoolean()) {
+                return false;
+            }
             seal();
             sum = usage;
             growingSince = time;
@@ -65,18 +70,32 @@ final class Debt {
         }
     }
 
-    void forget(Predicate<WriteBack> done) {
-        if (growing != null && done.test(growing)) {
+    void confirmed(WriteBack usage) {
+        sealed = without(sealed, usage::equals);
+    }
+
+    void forgetEnded(long now) {
+        if (growing != null && growing.until() <= now) {
             growing = null;
         }
-        if (!sealed.isEmpty()) {
-            sealed = sealed.stream().filter(done.negate()).toList();
-        }
+        sealed = without(sealed, usage -> usage.until() <= now);
+        settlements = without(settlements, settlement -> {
+            Reading receipt = settlement.receipt();
+            return receipt != null
+                    && Math.max(
+                                    receipt.resetAt(),
+                                    receipt.time() + settlement.meter().period())
+                            <= now;
+        });
     }
 
     /** How many things are kept. */
     int size() {
         return (growing == null ? 0 : 1) + sealed.size() + settlements.size();
+    }
+
+    private static <T> List<T> without(List<T> list, Predicate<T> unwanted) {
+        return list.isEmpty() ? list : list.stream().filter(unwanted.negate()).toList();
     }
 
     private static <T> List<T> with(List<T> list, T more) {

@@ -1,11 +1,14 @@
 package dev.ratelimit.outage;
 
+import static java.util.Objects.requireNonNull;
+
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.ratelimit.Algorithm;
 import dev.ratelimit.OnOutage;
 import dev.ratelimit.memory.MirrorStore;
 import dev.ratelimit.store.Action;
+import dev.ratelimit.store.Meter;
 import dev.ratelimit.store.Operation;
 import dev.ratelimit.store.Reading;
 import dev.ratelimit.store.Reading.Source;
@@ -13,6 +16,7 @@ import dev.ratelimit.store.Verdict;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,12 +27,20 @@ import org.jspecify.annotations.Nullable;
 @SuppressWarnings("FutureReturnValueIgnored") // Nobody waits for a late reply.
 final class LocalFallback {
 
+    private static final int MAX_SLOTS_IN_DOUBT = 10_000;
+
     private final MirrorStore memory;
     private final PendingWriteBacks pending;
 
     /** For the local receipt of a charge that was also sent: the receipt that tells where it has ended up. */
     private final Cache<Reading, CompletableFuture<Reading>> finalReceipts =
             Caffeine.newBuilder().weakKeys().executor(Runnable::run).build();
+
+    /** By holder: the outcome of a slot's taking or renewal that got no reply in time. */
+    private final Cache<Long, CompletableFuture<Answer>> slotsInDoubt = Caffeine.newBuilder()
+            .maximumSize(MAX_SLOTS_IN_DOUBT)
+            .executor(Runnable::run)
+            .build();
 
     LocalFallback(MirrorStore memory, PendingWriteBacks pending) {
         this.memory = memory;
@@ -41,37 +53,28 @@ final class LocalFallback {
         Verdict verdict = Verdict.of(operations, readings);
         for (int i = 0; i < operations.size(); i++) {
             Operation operation = operations.get(i);
-            Reading reading = readings.get(i);
-            Reading receipt = operation.receipt();
-            boolean admitted = verdict.charges(operation.action());
             int index = i;
-            if (operation.change(Verdict.ADMITTED) == 0) {
-                continue;
-            }
-            if (receipt != null) {
-                answer.outcome().thenAccept(outcome -> {
-                    if (outcome == Answer.Failed.NOT_RUN) {
-                        finalReceipt(receipt).thenAccept(charge -> settle(operation, charge));
-                    }
-                });
-            } else if (admitted && answer == Answer.Failed.NOT_RUN) {
-                readings.set(i, owe(operation, reading));
-            } else if (admitted) {
-                finalReceipts.put(reading, answer.outcome().thenApply(outcome -> {
-                    Reading charge = remoteCharge(operations, outcome, index);
+            CompletableFuture<Answer> outcome =
+                    canActInDoubt(operation, verdict) ? answer.outcomeAtReturn() : answer.outcome();
+            Function<Answer, @Nullable Reading> remoteCharge = last -> remoteCharge(operations, last, index);
+            if (operation.action().charges() && !verdict.charges(operation.action())) {
+                outcome.thenAccept(last -> undo(operation, remoteCharge.apply(last), last));
+            } else if (operation.holder() != 0) {
+                followSlot(operation, answer);
+            } else if (operation.action() == Action.REFUND) {
+                outcome.thenAccept(last -> refund(operation, last));
+            } else if (operation.change(verdict) > 0
+                    || (operation.action() == Action.FORCE && operation.meter().isPause())) {
+                Reading reading = readings.get(i);
+                if (answer == Answer.Failed.NOT_RUN) {
+                    readings.set(i, owe(operation, reading));
+                } else {
                     // A copy, since a value that holds its key is never collected.
                     Reading local = reading.with(reading.fitsAt(), Source.LOCAL);
-                    return charge != null
-                            ? charge
-                            : outcome == Answer.Failed.IN_DOUBT ? doubt(operation, local) : owe(operation, local);
-                }));
-            } else if (operation.action().charges()) {
-                answer.outcome().thenAccept(outcome -> {
-                    Reading charge = remoteCharge(operations, outcome, index);
-                    if (charge != null) {
-                        pending.defer(operation.undo(charge));
-                    }
-                });
+                    finalReceipts.put(
+                            reading,
+                            outcome.thenApply(last -> reconcile(operation, local, remoteCharge.apply(last), last)));
+                }
             }
         }
         return readings;
@@ -95,32 +98,65 @@ final class LocalFallback {
         return readings;
     }
 
+    /** For a charge that was not made here. A slot is released even in doubt, since that can do no harm. */
+    private void undo(Operation operation, @Nullable Reading remote, Answer outcome) {
+        if (operation.holder() != 0 && (remote != null || outcome == Answer.Failed.IN_DOUBT)) {
+            pending.defer(operation.with(Action.REFUND, null));
+        } else if (remote != null && operation.change(Verdict.ADMITTED) > 0) {
+            pending.defer(operation.undo(remote));
+        }
+    }
+
+    /** The limiter renews its slots, and repeats the release of those that it knows the store to have. These it does not. */
+    private void followSlot(Operation operation, Answer answer) {
+        if (operation.action() == Action.REFUND) {
+            CompletableFuture<Answer> sent = slotsInDoubt.asMap().remove(operation.holder());
+            if (sent != null) {
+                sent.thenRun(() -> pending.defer(operation));
+            }
+        } else if (answer != Answer.Failed.NOT_RUN
+                && (operation.action().charges() || operation.action() == Action.FORCE)) {
+            slotsInDoubt.put(operation.holder(), answer.outcomeAtReturn());
+        }
+    }
+
     /** Notes a charge that the remote store has not made, and returns its receipt. */
     private Reading owe(Operation operation, Reading local) {
         return pending.record(operation, local, operation.amount(), 0) ? local : localOnly(local);
     }
 
     /**
-     * Notes a charge that the remote store may have made. Where usage only ever rises, a level below the local one shows
-     * that it has not. Elsewhere the charge is let go, so that none counts twice.
+     * For a charge that was made here and also sent. If the outcome is in doubt, and usage only ever rises, a level below
+     * the local one will show that the store lacks it. Otherwise such a charge is let go, so that none counts twice.
+     *
+     * @return its receipt
      */
-    private Reading doubt(Operation operation, Reading local) {
-        if (operation.meter().algorithm() == Algorithm.QUOTA
-                && !operation.meter().refundable()) {
+    private Reading reconcile(Operation operation, Reading local, @Nullable Reading remote, Answer outcome) {
+        Meter meter = operation.meter();
+        if (remote != null) {
+            return remote;
+        }
+        if (outcome != Answer.Failed.IN_DOUBT || meter.isPause()) {
+            return owe(operation, local);
+        }
+        if (onlyRises(meter)) {
             pending.record(operation, local, 0, operation.amount());
         }
         return localOnly(local);
     }
 
     /** A quota's refund is written back as negative usage, since that can be repeated and saved. */
-    private void settle(Operation settlement, Reading charge) {
-        if (charge.source() == Source.LOCAL_ONLY) {
+    private void refund(Operation refund, Answer outcome) {
+        if (outcome != Answer.Failed.NOT_RUN) {
             return;
         }
-        boolean asUsage = charge.source() == Source.LOCAL || settlement.meter().algorithm() == Algorithm.QUOTA;
-        if (!asUsage || !pending.record(settlement, charge, -settlement.amount(), 0)) {
-            pending.defer(settlement.undo(charge));
-        }
+        finalReceipt(requireNonNull(refund.receipt())).thenAccept(charge -> {
+            boolean asUsage = charge.source() == Source.LOCAL || refund.meter().algorithm() == Algorithm.QUOTA;
+            if (charge.source() != Source.LOCAL_ONLY
+                    && !(asUsage && pending.record(refund, charge, -refund.amount(), 0))) {
+                pending.defer(refund.undo(charge));
+            }
+        });
     }
 
     private CompletableFuture<Reading> finalReceipt(Reading receipt) {
@@ -130,11 +166,21 @@ final class LocalFallback {
 
     /** The remote store's receipt for one of the operations, if it has charged that. */
     private static @Nullable Reading remoteCharge(List<Operation> operations, Answer outcome, int index) {
+        Action action = operations.get(index).action();
         return outcome instanceof Answer.Readings late
-                        && Verdict.of(operations, late.readings())
-                                .charges(operations.get(index).action())
+                        && (action == Action.FORCE
+                                || Verdict.of(operations, late.readings()).charges(action))
                 ? late.readings().get(index)
                 : null;
+    }
+
+    /** Such operations need not wait for a reply that may never come. */
+    private static boolean canActInDoubt(Operation operation, Verdict verdict) {
+        return operation.holder() != 0 || (onlyRises(operation.meter()) && operation.change(verdict) > 0);
+    }
+
+    private static boolean onlyRises(Meter meter) {
+        return meter.algorithm() == Algorithm.QUOTA && !meter.refundable();
     }
 
     private static Reading localOnly(Reading local) {

@@ -1,5 +1,7 @@
 package dev.ratelimit.outage;
 
+import static java.util.concurrent.TimeUnit.SECONDS;
+
 import dev.ratelimit.memory.MirrorStore;
 import dev.ratelimit.store.Operation;
 import dev.ratelimit.store.Reading;
@@ -16,12 +18,16 @@ import java.util.concurrent.CompletableFuture;
  */
 public final class OutageGuard {
 
+    private static final int REST_FACTOR = 10;
+    private static final long LONGEST_REST_NANOS = SECONDS.toNanos(2);
+
     private final InstantSource clock;
     private final MirrorStore memory;
     private final PendingWriteBacks pending;
     private final LocalFallback fallback;
     private final SavedUsage saved;
     private final Warnings warnings = new Warnings(OutageGuard.class);
+    private long restsUntil = System.nanoTime();
 
     /** The clock follows the remote store's. */
     public OutageGuard(InstantSource clock, long maxBytes, SavedUsage saved) {
@@ -55,9 +61,24 @@ public final class OutageGuard {
         });
     }
 
+    /** See {@link MirrorStore#forgotten()}. */
+    public long forgotten() {
+        return memory.forgotten();
+    }
+
     /** Takes over what stopped instances have saved. Blocks. */
     public synchronized void loadSaved() {
         saved.load(pending::adopt);
+    }
+
+    /** As {@link #writeBack}, but rests after a long pass, so that a long outage's usage does not keep a core busy. */
+    public synchronized void writeBackIfRested(RemoteStore store) {
+        long start = System.nanoTime();
+        if (start - restsUntil >= 0) {
+            writeBack(store);
+            long end = System.nanoTime();
+            restsUntil = end + Math.min(REST_FACTOR * (end - start), LONGEST_REST_NANOS);
+        }
     }
 
     /** Writes back all that the store can take now. Blocks. */

@@ -20,7 +20,7 @@ import java.util.stream.Stream;
 final class PendingWriteBacks {
 
     /** These may take half as much heap as the fallback. */
-    private static final int BOUND_BYTES_PER_ENTRY = 2 * 240;
+    private static final int BOUND_BYTES_PER_ENTRY = 2 * 320;
 
     private static final int CHUNK = 128;
     private static final CompletableFuture<Void> DONE = CompletableFuture.completedFuture(null);
@@ -52,7 +52,7 @@ final class PendingWriteBacks {
      * cannot crowd them out, and a further quarter for other quotas.
      *
      * @param amount negative for a refund
-     * @return false if it is not noted: there is no room, or {@link Debt#add} turns it down
+     * @return false if {@link Debt#add} turns it down
      */
     boolean record(Operation operation, Reading reading, long amount, long doubtful) {
         boolean established = amount < 0 || reading.level() > amount + doubtful;
@@ -60,10 +60,7 @@ final class PendingWriteBacks {
                 ? maxEntries / 4
                 : established ? maxEntries : maxEntries / 2;
         WriteBack usage = WriteBack.of(ids.incrementAndGet(), operation, reading, amount, doubtful);
-        return change(
-                usage.identity(),
-                usage.caller(),
-                debt -> (debt.size() > 0 || hasRoom(room)) && debt.add(usage, reading.time()));
+        return change(usage.identity(), usage.caller(), debt -> debt.add(usage, reading.time(), () -> hasRoom(room)));
     }
 
     /** Keeps a settlement, to send it as it is. */
@@ -98,7 +95,7 @@ final class PendingWriteBacks {
     void sendAll(RemoteStore store, long now) {
         List<CompletableFuture<Void>> chunk = new ArrayList<>();
         for (Map.Entry<Digest, Debt> entry : debts.entrySet()) {
-            update(entry.getKey(), entry.getValue().caller, debt -> debt.forget(usage -> usage.until() <= now));
+            update(entry.getKey(), entry.getValue().caller, debt -> debt.forgetEnded(now));
             chunk.add(send(entry.getKey(), store, store.deadline(), false));
             if (chunk.size() == CHUNK) {
                 all(chunk.stream()).join();
@@ -140,7 +137,7 @@ final class PendingWriteBacks {
     private CompletableFuture<Void> writeBack(WriteBack usage, RemoteStore store, long deadline) {
         return store.writeBack(usage, deadline).thenAccept(answer -> {
             if (answer instanceof Answer.Readings) {
-                update(usage.identity(), usage.caller(), debt -> debt.forget(usage::equals));
+                update(usage.identity(), usage.caller(), debt -> debt.confirmed(usage));
             }
         });
     }
@@ -158,7 +155,8 @@ final class PendingWriteBacks {
     private CompletableFuture<Void> settle(Operation settlement, RemoteStore store, long deadline) {
         return store.apply(List.of(settlement), deadline)
                 .thenAccept(answer -> answer.outcome().thenAccept(outcome -> {
-                    if (outcome == Answer.Failed.NOT_RUN) {
+                    boolean repeatable = settlement.holder() != 0;
+                    if (outcome == Answer.Failed.NOT_RUN || (outcome == Answer.Failed.IN_DOUBT && repeatable)) {
                         defer(settlement);
                     }
                 }));

@@ -40,7 +40,7 @@ public final class SavedUsage {
 
     private static final int FORMAT = 1;
     private static final int FRAME_BYTES = 4 + 16 + 4;
-    private static final int ENTRY_BYTES = 1 + 14 * 8;
+    private static final int ENTRY_BYTES = 2 + 16 * 8;
     private static final long MAX_BYTES = 1L << 30;
     private static final Pattern NAME = Pattern.compile("(\\p{XDigit}{32})-(\\d{1,18})-[\\w-]+\\.usage");
     private static final Set<PosixFilePermission> OWNER_ONLY = PosixFilePermissions.fromString("rwx------");
@@ -156,11 +156,15 @@ public final class SavedUsage {
         ByteBuffer bytes = ByteBuffer.allocate(FRAME_BYTES + usage.size() * ENTRY_BYTES);
         bytes.putInt(FORMAT).putLong(store.high()).putLong(store.low());
         for (WriteBack it : usage) {
+            WriteBack.Target target = it.target();
             bytes.putLong(it.id());
-            List.of(it.caller(), it.group(), it.meter())
+            List.of(it.caller(), target.group(), target.identity())
                     .forEach(digest -> bytes.putLong(digest.high()).putLong(digest.low()));
-            bytes.put((byte) ALGORITHMS.indexOf(it.algorithm()));
-            List.of(it.size(), it.refill(), it.period(), it.until(), it.amount(), it.doubtful(), it.least())
+            bytes.put((byte) ALGORITHMS.indexOf(target.algorithm()));
+            List.of(target.size(), target.refill(), target.period(), target.periodStart())
+                    .forEach(bytes::putLong);
+            bytes.put((byte) (target.anchored() ? 1 : 0));
+            List.of(it.until(), it.amount(), it.forced(), it.doubtful(), it.least())
                     .forEach(bytes::putLong);
         }
         return bytes.putInt(checksum(bytes.array())).array();
@@ -179,11 +183,15 @@ public final class SavedUsage {
             usage.add(new WriteBack(
                     bytes.getLong(),
                     digest(bytes),
-                    digest(bytes),
-                    digest(bytes),
-                    ALGORITHMS.get(bytes.get()),
-                    bytes.getLong(),
-                    bytes.getLong(),
+                    new WriteBack.Target(
+                            digest(bytes),
+                            digest(bytes),
+                            ALGORITHMS.get(bytes.get()),
+                            bytes.getLong(),
+                            bytes.getLong(),
+                            bytes.getLong(),
+                            bytes.getLong(),
+                            bytes.get() == 1),
                     bytes.getLong(),
                     bytes.getLong(),
                     bytes.getLong(),

@@ -1,5 +1,7 @@
 package dev.ratelimit.redis;
 
+import static java.util.concurrent.TimeUnit.SECONDS;
+
 import dev.ratelimit.outage.Answer;
 import io.lettuce.core.RedisCommandExecutionException;
 import io.lettuce.core.api.StatefulRedisConnection;
@@ -146,6 +148,13 @@ final class BatchingConnection {
         });
     }
 
+    /** Tells the overdue requests that another connection is about to serve. Blocks. */
+    void overtaken() {
+        CompletableFuture.runAsync(() -> inFlight.forEach(call -> call.requests.forEach(Request::overtaken)), loop)
+                .completeOnTimeout(null, 1, SECONDS)
+                .join();
+    }
+
     /** Stops waiting for late replies. */
     void abandon() {
         execute(() -> lose(Failure.away("the connection is no longer used")));
@@ -165,7 +174,8 @@ final class BatchingConnection {
             lose(Failure.away("the connection was closed"));
         }
         while (!ended.isDone()) {
-            boolean eager = inFlight.isEmpty() || (timing.wireIsTheLimit() && inFlight.size() < MAX_CALLS);
+            boolean eager =
+                    inFlight.isEmpty() || (timing.wireIsTheLimit(inFlight.element()) && inFlight.size() < MAX_CALLS);
             if (!eager && (queuedOperations.get() < WORTHWHILE_OPERATIONS || inFlight.size() >= MAX_CALLS_FOR_MORE)) {
                 return;
             }

@@ -37,6 +37,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutionException;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
@@ -133,7 +134,8 @@ final class Connector implements AutoCloseable {
     StatefulRedisConnection<byte[], byte[]> connect(Address address, RedisURI settings, boolean patient) {
         RedisURI uri = uri(address, settings);
         uri.setTimeout(patient ? longest(connectTimeout, PATIENT_CONNECT_TIMEOUT) : connectTimeout);
-        StatefulRedisConnection<byte[], byte[]> connection = client.connect(ByteArrayCodec.INSTANCE, uri);
+        StatefulRedisConnection<byte[], byte[]> connection =
+                await(client.connectAsync(ByteArrayCodec.INSTANCE, uri).toCompletableFuture());
         try {
             connection.setTimeout(connectTimeout);
             if (settings.getDatabase() != 0) {
@@ -243,6 +245,20 @@ final class Connector implements AutoCloseable {
         uri.setLibraryName("");
         uri.setLibraryVersion("");
         return uri;
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored")
+    private static StatefulRedisConnection<byte[], byte[]> await(
+            CompletableFuture<StatefulRedisConnection<byte[], byte[]>> connecting) {
+        try {
+            return connecting.get();
+        } catch (ExecutionException e) {
+            throw new RedisException(e.getCause());
+        } catch (InterruptedException e) {
+            connecting.thenAccept(StatefulRedisConnection::closeAsync);
+            Thread.currentThread().interrupt();
+            throw new RedisCommandInterruptedException(e);
+        }
     }
 
     /** Returns false if the name was refused, which may have cost the connection. */

@@ -24,11 +24,17 @@ record Durability(@Nullable String eviction, List<String> quotaRisks) {
         return Stream.concat(Stream.ofNullable(eviction), holdsQuotas ? quotaRisks.stream() : Stream.empty());
     }
 
-    /** Asks on a connection of its own, which a proxy may close. Blocks. */
-    static Durability of(Address address, Supplier<StatefulRedisConnection<byte[], byte[]>> connect) {
+    /** Asks on a connection of its own, which a proxy may close. Blocks. Returns null if it cannot connect. */
+    static @Nullable Durability of(Address address, Supplier<StatefulRedisConnection<byte[], byte[]>> connect) {
         String info = "";
         String snapshots = null;
-        try (StatefulRedisConnection<byte[], byte[]> connection = connect.get()) {
+        StatefulRedisConnection<byte[], byte[]> connection;
+        try {
+            connection = connect.get();
+        } catch (RuntimeException askedAgainLater) {
+            return null;
+        }
+        try (connection) {
             info = connection.sync().info();
             snapshots = connection.sync().configGet("save").get("save");
         } catch (RuntimeException blocked) {

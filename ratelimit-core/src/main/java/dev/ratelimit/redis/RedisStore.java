@@ -142,6 +142,11 @@ public final class RedisStore implements Store {
     }
 
     @Override
+    public long forgotten() {
+        return guard.forgotten();
+    }
+
+    @Override
     public long localDecisions() {
         return localDecisions.sum();
     }
@@ -216,7 +221,7 @@ public final class RedisStore implements Store {
             throw e;
         }
         fresh.every(50, fresh.router::refreshIfDue);
-        fresh.every(200, () -> guard.writeBack(fresh.dispatcher));
+        fresh.every(200, () -> guard.writeBackIfRested(fresh.dispatcher));
         fresh.every(200, () -> report(fresh));
         fresh.every(500, () -> owners.renewIfDue(fresh.router));
         // In a rolling restart, the next instance is already running when this one stops.

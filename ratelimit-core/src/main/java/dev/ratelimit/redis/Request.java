@@ -35,7 +35,7 @@ final class Request {
     int attempts;
 
     private final Sender sender;
-    private @Nullable CompletableFuture<Answer> lateAnswer;
+    private Answer.@Nullable Overdue overdue;
 
     Request(List<Operation> operations, @Nullable WriteBack writeBack, long deadline, Sender sender) {
         this.operations = operations;
@@ -54,23 +54,35 @@ final class Request {
 
     long place(Sharing sharing) {
         if (writeBack != null) {
-            return sharing.place(writeBack.caller(), writeBack.group());
+            return sharing.place(writeBack.caller(), writeBack.target().group());
         }
         return CrossSlotDecision.isSingle(operations, sharing::place) ? sharing.place(operations.get(0)) : SCATTERED;
     }
 
     boolean overdue() {
-        return lateAnswer != null;
+        return overdue != null;
     }
 
     /** Lets the waiter go, while the reply may still come. */
     void expire() {
-        lateAnswer = new CompletableFuture<>();
-        answer.complete(new Answer.Overdue(lateAnswer));
+        overdue = new Answer.Overdue(new CompletableFuture<>(), new CompletableFuture<>());
+        answer.complete(overdue);
+    }
+
+    /** Another connection serves, and this request's reply has not come. */
+    void overtaken() {
+        if (overdue != null) {
+            overdue.outcomeAtReturn().complete(Answer.Failed.IN_DOUBT);
+        }
     }
 
     void finish(Answer outcome) {
-        (lateAnswer == null ? answer : lateAnswer).complete(outcome);
+        if (overdue == null) {
+            answer.complete(outcome);
+        } else {
+            overdue.outcomeAtReturn().complete(outcome);
+            overdue.outcome().complete(outcome);
+        }
     }
 
     void retry(@Nullable Redirect redirect) {

@@ -16,6 +16,7 @@ import java.nio.ByteOrder;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
+import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /** The decisions, or else the write-backs, that share one run of the script: builds the command, and reads the reply. */
@@ -47,7 +48,7 @@ final class ScriptCall {
 
     private static final int HEADER_BYTES = 8 + 8 + 1;
     private static final short WRITE_BACKS = 0;
-    private static final int WRITE_BACK_BYTES = 1 + 4 + 8 * 8;
+    private static final int WRITE_BACK_BYTES = 2 + 4 + 10 * 8;
     private static final Digest MARKS = Digest.of("write-back marks");
 
     final List<Request> requests = new ArrayList<>();
@@ -140,16 +141,17 @@ final class ScriptCall {
     }
 
     private static void put(WriteBack usage, Collection<Digest> keys, ByteBuffer input) {
-        keys.add(usage.caller().within(usage.group()));
+        WriteBack.Target target = usage.target();
+        keys.add(usage.caller().within(target.group()));
         keys.add(usage.identity().within(MARKS));
-        input.put(OperationCodec.kind(usage.algorithm()))
-                .putInt((int) usage.meter().low())
-                .putLong(usage.id());
-        for (long number : new long[] {
-            usage.size(), usage.refill(), usage.period(), usage.until(), usage.amount(), usage.doubtful(), usage.least()
-        }) {
-            input.putDouble((double) number);
-        }
+        input.put(OperationCodec.kind(target.algorithm()))
+                .putInt((int) target.identity().low())
+                .put((byte) (target.anchored() ? 1 : 0));
+        LongStream.of(target.size(), target.refill(), target.period(), target.periodStart())
+                .forEach(number -> input.putDouble((double) number));
+        input.putLong(usage.id());
+        LongStream.of(usage.until(), usage.amount(), usage.forced(), usage.doubtful(), usage.least())
+                .forEach(number -> input.putDouble((double) number));
     }
 
     private static boolean spansTags(Collection<Digest> keys) {

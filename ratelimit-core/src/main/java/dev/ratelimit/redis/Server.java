@@ -15,7 +15,9 @@ import dev.ratelimit.store.StoreStatus;
 import io.lettuce.core.api.StatefulRedisConnection;
 import java.time.Duration;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeoutException;
 import org.jspecify.annotations.Nullable;
@@ -45,7 +47,7 @@ final class Server {
 
     private static final Digest PROBE_NAME = Digest.of("probe");
     private static final Meter PROBE = new Meter(
-            Algorithm.FIXED_WINDOW, PROBE_NAME, PROBE_NAME, 1L << 40, 0, 1, null, false, OnOutage.UNAVAILABLE);
+            Algorithm.FIXED_WINDOW, PROBE_NAME, PROBE_NAME, 1L << 40, 0, 1_000, null, false, OnOutage.UNAVAILABLE);
 
     final Address address;
     final boolean clustered;
@@ -59,7 +61,10 @@ final class Server {
     private final Availability availability;
     private final Thread thread;
 
-    /** The latest that served. It may have ended, and be waiting for late replies. */
+    /** Those that have served, and are not yet disconnected: they may be waiting for late replies. */
+    private final Set<BatchingConnection> open = ConcurrentHashMap.newKeySet();
+
+    /** The latest that served. It may have ended. */
     private volatile @Nullable BatchingConnection connection;
 
     private volatile @Nullable Durability durability;
@@ -120,27 +125,23 @@ final class Server {
     void close(boolean succeeded) {
         closed = true;
         thread.interrupt();
-        BatchingConnection last = connection;
-        if (last != null) {
-            last.close(succeeded);
-        }
+        open.forEach(it -> it.close(succeeded));
     }
 
     /** Whether no reply is awaited. */
     boolean finished() {
-        BatchingConnection last = connection;
-        return last == null || last.disconnected.isDone();
+        return open.isEmpty();
     }
 
     /** Waits for the last replies, up to a {@link System#nanoTime()}. */
     void awaitClosed(long end) {
-        BatchingConnection last = connection;
-        if (last != null) {
-            last.disconnected
+        for (BatchingConnection it : open) {
+            it.disconnected
                     .copy()
                     .completeOnTimeout(null, end - System.nanoTime(), NANOSECONDS)
                     .join();
-            abandon(last);
+            it.abandon();
+            it.disconnected.copy().completeOnTimeout(null, 1, SECONDS).join();
         }
     }
 
@@ -171,7 +172,8 @@ final class Server {
             }
             Endpoint endpoint = clustered ? Endpoint.CLUSTER_NODE : probe.endpoint(quickChanges < MAX_QUICK_CHANGES);
             fresh = BatchingConnection.open(redis, endpoint, address, connector, script);
-            // Twice: the first call loads the script, and the second runs it by its hash, as every later one will.
+            // Twice: the first call loads the script, and the second runs it by its hash and rewrites a key, as later
+            // ones do.
             for (int call = 0; call < 2; call++) {
                 if (!writesThrough(fresh, caller)) {
                     return fresh.ended.getNow(new Failure(Failure.Kind.SLOW, "it is too slow"));
@@ -191,12 +193,11 @@ final class Server {
         }
     }
 
+    @SuppressWarnings("FutureReturnValueIgnored")
     private Failure use(BatchingConnection fresh, Probe probe) throws InterruptedException {
-        BatchingConnection previous = connection;
-        if (previous != null && slow) {
-            // What it leaves in doubt must be known before anything is written back.
-            abandon(previous);
-        }
+        open.forEach(BatchingConnection::overtaken);
+        open.add(fresh);
+        fresh.disconnected.thenRun(() -> open.remove(fresh));
         slow = false;
         attempts = 1;
         connection = fresh;
@@ -264,11 +265,6 @@ final class Server {
                 (same, redirect) -> same.finish(new Answer.Readings(List.of())));
         fresh.submit(request);
         return request.answer.join() instanceof Answer.Readings && !fresh.ended.isDone();
-    }
-
-    private static void abandon(BatchingConnection ended) {
-        ended.abandon();
-        ended.disconnected.copy().completeOnTimeout(null, 1, SECONDS).join();
     }
 
     private static boolean changed(Failure failure) {

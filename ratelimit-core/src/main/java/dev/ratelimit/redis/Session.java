@@ -28,17 +28,7 @@ final class Session {
     /** Runs a task, which may block, again and again. */
     @SuppressWarnings("FutureReturnValueIgnored") // A failure is logged, and does not end the repeats.
     void every(long millis, Runnable task) {
-        upkeep.scheduleWithFixedDelay(
-                () -> {
-                    try {
-                        task.run();
-                    } catch (RuntimeException e) {
-                        LOG.log(stopping() ? Level.DEBUG : Level.ERROR, "The rate limiter's upkeep failed", e);
-                    }
-                },
-                millis,
-                millis,
-                MILLISECONDS);
+        upkeep.scheduleWithFixedDelay(() -> run(task), millis, millis, MILLISECONDS);
     }
 
     boolean stopping() {
@@ -54,6 +44,14 @@ final class Session {
             router.close();
             dispatcher.close();
             connector.close();
+        }
+    }
+
+    private void run(Runnable task) {
+        try {
+            task.run();
+        } catch (RuntimeException e) {
+            LOG.log(stopping() ? Level.DEBUG : Level.ERROR, "The rate limiter's upkeep failed", e);
         }
     }
 }

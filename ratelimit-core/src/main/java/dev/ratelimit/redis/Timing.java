@@ -51,8 +51,9 @@ final class Timing {
     }
 
     /** Whether a call spends its time on the wire, so that waiting to share the next one would save nothing. */
-    boolean wireIsTheLimit() {
-        return shortestTrip >= DISTANT_NANOS && latestTrip / 2 < shortestTrip;
+    boolean wireIsTheLimit(ScriptCall oldestInFlight) {
+        return shortestTrip >= DISTANT_NANOS
+                && Math.max(latestTrip, System.nanoTime() - oldestInFlight.sentNanos) / 2 < shortestTrip;
     }
 
     /** To be asked once in each timeout. */

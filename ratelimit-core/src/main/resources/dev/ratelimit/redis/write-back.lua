@@ -5,19 +5,24 @@ if meterCount == 0 then
   local MARKS, MARK_BYTES, FULL_LOG = 256, 8, 240
   local sub, max, min = string.sub, math.max, math.min
 
-  local function addToCounters(value, meter, expiry, amount, doubtful, least)
+  local function addToCounters(value, meter, expiry, amount, forced, doubtful, least)
     local state = counters.open(value) or counters.open(false)
-    local level, resetAt, _, p, time = counters.read(state, meter, 0, true)
+    local level, resetAt, _, p, time = counters.read(state, meter, 0)
+    local period = meter.period
     if meter.kind == BUCKET then
-      amount = min(amount, ceil((expiry - now) * meter.refill / meter.period)) -- The rest has refilled.
+      -- What has refilled since is left out, and only a final cost becomes debt.
+      local added = min(amount * period, (expiry - now) * meter.refill)
+      level, amount = min(level + added, max(level, meter.size * period) + forced * period), 0
     elseif meter.kind == QUOTA then
       amount = max(-level, amount + max(0, min(doubtful, least - level - amount)))
-      if level > 0 then resetAt = max(resetAt, state[p + 1]) end
+      if level == 0 then resetAt = expiry end
+    elseif meter.kind == PAUSE then
+      amount = min(amount, expiry - now)
     elseif level == 0 then
-      time = expiry - meter.period
+      time = min(now, expiry - period)
     end
     counters.charge(state, meter, amount, level, resetAt, p, time)
-    return counters.close(state), state[1]
+    return counters.close(state), max(now, state[1])
   end
 
   -- The entry goes where its time belongs. In a full log it takes in the entry before it.
@@ -28,13 +33,11 @@ if meterCount == 0 then
     local entries = sub(logs.close(state), 17)
     local before = #entries
     while before > 0 and read('<I6', entries, before - 10) > time do before = before - 11 end
-    local after, count = before + 1, amount
-    if before > 0 and #entries >= FULL_LOG * 11 then
-      before, count = before - 11, count + read('<I5', entries, before - 4)
-    end
-    expiry = max(expiry, state[1])
-    return pack('<dd', expiry, state.total + amount) .. sub(entries, 1, before)
-      .. pack('<I6I5', time, min(count, 2 ^ 40 - 1)) .. sub(entries, after), expiry
+    local after, taken = before + 1, 0
+    if before > 0 and #entries >= FULL_LOG * 11 then before, taken = before - 11, read('<I5', entries, before - 4) end
+    amount, expiry = min(amount, 2 ^ 40 - 1 - taken), max(time + meter.period, state[1])
+    return pack('<dd', expiry, min(state.total + amount, MAX_USED)) .. sub(entries, 1, before)
+      .. pack('<I6I5', time, taken + amount) .. sub(entries, after), expiry
   end
 
   local function set(key, value, expiry)
@@ -42,15 +45,17 @@ if meterCount == 0 then
   end
 
   for key = 1, #KEYS, 2 do
-    local kind, id, mark, size, refill, period, expiry, amount, doubtful, least
-    kind, id, mark, size, refill, period, expiry, amount, doubtful, least, cursor = read('<Bic8ddddddd', input, cursor)
+    local kind, id, anchored, size, refill, period, from, mark, expiry, amount, forced, doubtful, least
+    kind, id, anchored, size, refill, period, from, cursor = read('<BiBdddd', input, cursor)
+    mark, expiry, amount, forced, doubtful, least, cursor = read('<c8ddddd', input, cursor)
     local stored = redis.call('MGET', KEYS[key], KEYS[key + 1])
     local marks, marksExpiry = stored[2] or '', 0
     if #marks > 8 then marksExpiry, marks = read('<d', marks), sub(marks, 9) end
     if expiry > now and not string.find(marks, mark, 1, true) then
-      local meter = { kind = kind, id = id, size = size, refill = refill, period = period, from = expiry - period, to = expiry }
+      local meter = { kind = period == 0 and PAUSE or kind, id = id, size = size, refill = refill, period = period }
+      meter.from, meter.to, meter.anchored = from, from + period, anchored == 1
       local add = kind == SLIDING_WINDOW and addToLog or addToCounters
-      set(KEYS[key], add(stored[1], meter, expiry, amount, doubtful, least))
+      set(KEYS[key], add(stored[1], meter, expiry, amount, forced, doubtful, least))
       if marksExpiry > expiry and marksExpiry < horizon then expiry = marksExpiry end
       set(KEYS[key + 1], pack('<d', expiry) .. sub(marks .. mark, -MARKS * MARK_BYTES), expiry)
     end

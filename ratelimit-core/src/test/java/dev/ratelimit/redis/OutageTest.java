@@ -438,7 +438,23 @@ class OutageTest {
     }
 
     @Test
-    void aFullLedgerStillTakesCallersThatHadUsage() {
+    void theFallbackCountsTheCallersThatItForgets() {
+        store.close();
+        store = TestRedisStores.onClock(RedisStore.builder(proxy.uri()).maxMemory(1 << 20), clock)
+                .connect();
+        limiter = new RateLimiter(store);
+        stopRedis();
+        limiter.tryAcquire(monthly, ann);
+        assertThat(store.forgotten()).isZero();
+
+        IntStream.range(0, 50_000).forEach(i -> limiter.tryAcquire(monthly, Caller.of("k", "" + i)));
+
+        assertThat(store.forgotten()).isBetween(25_000L, 50_000L);
+        assertThat(store.localDecisions()).isEqualTo(50_001);
+    }
+
+    @Test
+    void aFullRoomForWriteBacksStillTakesCallersThatHadUsage() {
         store.close();
         store = TestRedisStores.onClock(
                         RedisStore.builder(proxy.uri()).timeout(TIMEOUT).maxMemory(1 << 20), clock)

@@ -36,7 +36,9 @@ class SlownessTest {
         /** Redis gets to the calls after their deadline. */
         BEFORE_THE_SCRIPT,
         /** Redis runs them in time. */
-        AFTER_THE_SCRIPT
+        AFTER_THE_SCRIPT,
+        /** The same, and a new connection serves before the old one's replies arrive. */
+        OVERTAKEN
     }
 
     @AutoClose
@@ -179,12 +181,10 @@ class SlownessTest {
     @Test
     void atADistanceADecisionDoesNotWaitForTheOneInFlight() {
         Policy policy = Policy.of("p", Limit.of("l", "9/h"));
-        proxy.setLatency(150);
+        proxy.setLatency(700);
         try (RedisStore distant =
                 TestRedisStores.isolated(RedisStore.builder(proxy.uri())).connect()) {
             RateLimiter far = new RateLimiter(distant);
-            far.usage(policy, ann);
-            proxy.setLatency(900);
             long calls = redis.scriptCalls();
 
             List<Long> callsBeforeReply = Race.run(3, 3, i -> {
@@ -213,7 +213,7 @@ class SlownessTest {
         if (stall == Stall.BEFORE_THE_SCRIPT) {
             redis.pause();
         } else {
-            proxy.setLatency(1000);
+            proxy.setLatency(stall == Stall.OVERTAKEN ? 2000 : 600);
         }
     }
 
@@ -227,9 +227,8 @@ class SlownessTest {
     }
 
     private void assertUsed(Policy policy, long used) {
-        Decision usage = await().until(
-                        () -> limiter.usage(policy, ann),
-                        it -> it.usages().get(0).known());
-        assertThat(usage.usages()).allMatch(it -> it.used().orElseThrow() == used, "has used " + used);
+        await().during(Duration.ofMillis(300))
+                .untilAsserted(() -> assertThat(limiter.usage(policy, ann).usages())
+                        .allMatch(it -> it.used().orElse(-1) == used, "has used " + used));
     }
 }

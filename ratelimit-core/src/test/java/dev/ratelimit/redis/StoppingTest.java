@@ -116,7 +116,7 @@ class StoppingTest {
                 content[content.length - 25] ^= 1;
                 Files.write(file, content);
             }
-            case "cut" -> Files.write(file, Arrays.copyOf(content, content.length - 113));
+            case "cut" -> Files.write(file, Arrays.copyOf(content, content.length - 130));
             case "empty" -> Files.write(file, new byte[0]);
             case "open to others" ->
                 Files.setPosixFilePermissions(parent, PosixFilePermissions.fromString("rwxrwxrwx"));
