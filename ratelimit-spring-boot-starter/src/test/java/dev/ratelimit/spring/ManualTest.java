@@ -61,7 +61,12 @@ class ManualTest {
                     "org.springframework.context.annotation",
                     "org.springframework.context.event",
                     "org.springframework.security.oauth2.server.resource.authentication",
+                    "org.springframework.scheduling.annotation",
                     "org.springframework.stereotype",
+                    "org.springframework.web.client",
+                    "org.springframework.web.reactive.function.client",
+                    "org.springframework.web.server",
+                    "reactor.core.publisher",
                     "org.springframework.test.web.servlet.assertj",
                     "org.springframework.web.bind.annotation")
             .map(name -> "import " + name + ".*;")

@@ -51,11 +51,25 @@ public record RefusalResponse(
     }
 
     /**
-     * For a limited method's refusal that no exception handler took. Its headers describe that method's limits.
+     * For what a limited method threw and no exception handler took. The headers describe that method's limits.
      *
      * @param catalog the current one, since a bean that is made late may bring a policy that the rules lack
+     * @return null if the failure has another cause
      */
-    public static RefusalResponse ofUnhandled(HttpRules rules, Catalog catalog, RateLimitExceededException exceeded) {
+    public static @Nullable RefusalResponse ofUnhandled(HttpRules rules, Catalog catalog, Throwable failure) {
+        Throwable cause = failure;
+        for (int depth = 0; cause != null && depth < 16; depth++, cause = cause.getCause()) {
+            if (cause instanceof InvalidRequestException invalid) {
+                return of(invalid);
+            }
+            if (cause instanceof RateLimitExceededException exceeded) {
+                return ofMethod(rules, catalog, exceeded);
+            }
+        }
+        return null;
+    }
+
+    private static RefusalResponse ofMethod(HttpRules rules, Catalog catalog, RateLimitExceededException exceeded) {
         Map<String, String> headers = new LinkedHashMap<>();
         LimitHeaders.write(
                 exceeded.decision().usages().stream()
@@ -82,17 +96,6 @@ public record RefusalResponse(
                 json("type", "about:blank", "title", title, "status", invalid.status(), "detail", invalid.getMessage());
         return new RefusalResponse(
                 invalid.status(), Map.of(), BodyFormat.PROBLEM.contentType(), body, BodyFormat.PROBLEM, null);
-    }
-
-    /** Finds a refusal among an exception's causes. */
-    public static @Nullable RateLimitExceededException refusalIn(Throwable failure) {
-        Throwable cause = failure;
-        for (int depth = 0; cause != null && depth < 16; depth++, cause = cause.getCause()) {
-            if (cause instanceof RateLimitExceededException exceeded) {
-                return exceeded;
-            }
-        }
-        return null;
     }
 
     private static RefusalResponse of(

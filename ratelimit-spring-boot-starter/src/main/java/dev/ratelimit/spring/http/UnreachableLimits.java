@@ -83,7 +83,7 @@ final class UnreachableLimits {
             return false;
         }
         return slots
-                ? size(theirs) < size(ours)
+                ? theirs.size() < ours.size()
                 : mostWithin(theirs, period(ours)) / rivalUnit.fixedCost(method)
                         < (double) ours.rate().count() / unit.fixedCost(method);
     }
@@ -92,13 +92,8 @@ final class UnreachableLimits {
     private static double mostWithin(Limit limit, double millis) {
         double periods = millis / period(limit);
         return limit.algorithm().isBucket()
-                ? size(limit) + periods * limit.rate().count()
+                ? limit.size() + periods * limit.rate().count()
                 : Math.ceil(periods) * limit.rate().count();
-    }
-
-    private static long size(Limit limit) {
-        return Long.parseLong(
-                limit.allowance().toString().replaceFirst(".*burst ", "").split("\\D", 2)[0]);
     }
 
     private static double period(Limit limit) {

@@ -2,7 +2,6 @@ package dev.ratelimit.spring.policy;
 
 import dev.ratelimit.Usage;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.Optional;
 import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
@@ -27,9 +26,7 @@ public record Figures(
 
     /** The Unix second at which a time after the decision ends, by the store's clock if that is known. */
     public long epochSecondAfter(Duration time) {
-        Instant decidedAt = usage.resetAt()
-                .map(at -> at.minus(usage.resetAfter().orElseThrow()))
-                .orElseGet(Instant::now);
-        return seconds(time.plusMillis(decidedAt.toEpochMilli()));
+
+        return seconds(time.plusMillis(usage.decidedAt().toEpochMilli()));
     }
 }

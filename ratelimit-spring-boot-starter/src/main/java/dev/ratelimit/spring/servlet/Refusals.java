@@ -52,12 +52,11 @@ final class Refusals {
     /** Answers for a limited method that threw. Returns false if the failure is another, or comes too late. */
     boolean writeUnhandled(Throwable failure, HttpServletRequest request, HttpServletResponse response)
             throws IOException {
-        RateLimitExceededException exceeded = RefusalResponse.refusalIn(failure);
-        if (exceeded == null || response.isCommitted()) {
+        RefusalResponse answer = RefusalResponse.ofUnhandled(
+                rules.get(), context.getBean(PolicyRegistry.class).catalog(), failure);
+        if (answer == null || response.isCommitted()) {
             return false;
         }
-        RefusalResponse answer = RefusalResponse.ofUnhandled(
-                rules.get(), context.getBean(PolicyRegistry.class).catalog(), exceeded);
         ResponseHeaders.startOver(response);
         write(answer, request, response);
         return true;
