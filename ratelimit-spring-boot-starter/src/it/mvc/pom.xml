@@ -101,6 +101,36 @@
       </dependencies>
     </profile>
     <profile>
+      <id>undertow</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.springframework.boot</groupId>
+          <artifactId>spring-boot-starter-web</artifactId>
+          <exclusions>
+            <exclusion>
+              <groupId>org.springframework.boot</groupId>
+              <artifactId>spring-boot-starter-tomcat</artifactId>
+            </exclusion>
+          </exclusions>
+        </dependency>
+        <dependency>
+          <groupId>org.springframework.boot</groupId>
+          <artifactId>spring-boot-starter-undertow</artifactId>
+        </dependency>
+        <!-- Older than ours, as an application may pin them. -->
+        <dependency>
+          <groupId>com.github.ben-manes.caffeine</groupId>
+          <artifactId>caffeine</artifactId>
+          <version>3.1.4</version>
+        </dependency>
+        <dependency>
+          <groupId>com.github.vladimir-bukhtoyarov</groupId>
+          <artifactId>bucket4j-core</artifactId>
+          <version>7.6.0</version>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
       <id>everything</id>
       <dependencies>
         <dependency>

@@ -89,7 +89,7 @@ class BodiesTest {
                             .map(months -> app.http
                                     .form("/report?months=" + months, "")
                                     .budget()))
-                    .containsExactly("400 -/-/-", "400 -/-/-", "400 -/-/-", "400 -/-/-", "200 20/17/60");
+                    .containsExactly("400 20/20/0", "400 20/20/0", "400 20/20/0", "400 20/20/0", "200 20/17/60");
         }
     }
 

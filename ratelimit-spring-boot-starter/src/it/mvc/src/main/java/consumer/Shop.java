@@ -3,6 +3,8 @@ package consumer;
 import dev.ratelimit.spring.RateLimited;
 import org.springframework.boot.autoconfigure.SpringBootApplication;
 import org.springframework.web.bind.annotation.GetMapping;
+import org.springframework.web.bind.annotation.PostMapping;
+import org.springframework.web.bind.annotation.RequestBody;
 import org.springframework.web.bind.annotation.RestController;
 
 @SpringBootApplication
@@ -13,6 +15,11 @@ public class Shop {
     @GetMapping("/comments")
     String comments() {
         return Thread.currentThread().toString();
+    }
+
+    @PostMapping("/echo")
+    String echo(@RequestBody String body) {
+        return body;
     }
 
     @RateLimited(rate = "2/h")

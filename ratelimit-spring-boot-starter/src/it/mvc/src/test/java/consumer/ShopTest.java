@@ -78,21 +78,56 @@ class ShopTest {
 
     @Test
     void noForwardedHeaderStrategyLetsAClientChooseItsAddress() {
-        for (String strategy : List.of("framework", "native")) {
+        for (String strategy :
+                List.of("server.forward-headers-strategy=framework", "spring.main.cloud-platform=kubernetes")) {
             Http http = start(
                     "--ratelimit.store=memory",
-                    "--server.forward-headers-strategy=" + strategy,
+                    "--" + strategy,
+                    "--ratelimit.exempt.addresses=10.20.0.0/16",
                     "--ratelimit.trusted-proxies=127.0.0.1",
                     "--ratelimit.policies.p.paths=/missing",
                     "--ratelimit.policies.p.limits.l.rate=1/h",
                     "--ratelimit.policies.p.limits.l.key=ip");
 
-            assertThat(Stream.of("192.0.2.1, 203.0.113.1", "192.0.2.2, 203.0.113.1", "192.0.2.2, 203.0.113.2")
+            assertThat(Stream.of("192.0.2.1, 192.168.7.7", "10.20.0.1, 192.168.7.7", "192.0.2.2, 192.168.7.8")
                             .map(chain -> http.get("/missing", USER, "X-Forwarded-For: " + chain)
                                     .status()))
                     .containsExactly(404, 429, 404);
             app.close();
         }
+    }
+
+    @Test
+    void aBodyIsReadForItsKeyWithinTheContainersLimits() {
+        Http http = start(
+                "--ratelimit.store=memory",
+                "--server.tomcat.max-http-form-post-size=10KB",
+                "--server.jetty.max-http-form-post-size=10KB",
+                "--server.undertow.max-http-post-size=10KB",
+                "--ratelimit.policies.p.paths=/echo",
+                "--ratelimit.policies.p.stage=before-authentication",
+                "--ratelimit.policies.p.response.body=envelope",
+                "--ratelimit.policies.p.limits.l.rate=1/h",
+                "--ratelimit.policies.p.limits.l.key=param:name");
+        Http.Answer first = http.send("POST", "/echo", "{\"name\":\"ann\"}", USER, "Content-Type: application/json");
+
+        // Spring Security's default refuses a post that has no CSRF token.
+        assertThat(first.status() == 200 ? first.body() : "denied")
+                .isEqualTo(EVERYTHING ? "denied" : "{\"name\":\"ann\"}");
+        assertThat(http.form("/echo", "name=ANN").body()).startsWith("{\"error\":{\"type\":\"rate_limit_error\"");
+        assertThat(http.send(
+                                "POST",
+                                "/echo",
+                                "--b\r\nContent-Disposition: form-data; name=\"name\"\r\n\r\nann\r\n--b--\r\n",
+                                "Content-Type: multipart/form-data; boundary=b")
+                        .status())
+                .isEqualTo(429);
+        // Undertow refuses it by itself.
+        assertThat(http.form("/echo", "name=bob&pad=" + "x".repeat(20_000)).status())
+                .isEqualTo(
+                        ClassUtils.isPresent("io.undertow.Undertow", null)
+                                ? http.form("/unlimited", "x".repeat(20_000)).status()
+                                : 413);
     }
 
     @Test

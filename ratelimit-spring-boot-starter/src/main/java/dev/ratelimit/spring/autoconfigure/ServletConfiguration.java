@@ -69,7 +69,8 @@ final class ServletConfiguration {
                 new FilterRegistrationBean<>(new BeforeAuthenticationFilter(limiter));
         int security = environment.getProperty("spring.security.filter.order", Integer.class, DEFAULT_SECURITY_ORDER);
         filter.setOrder(Math.max(security, Ordered.HIGHEST_PRECEDENCE + 1) - 1);
-        filter.setDispatcherTypes(DispatcherType.REQUEST, DispatcherType.FORWARD, DispatcherType.ERROR);
+        filter.setDispatcherTypes(
+                DispatcherType.REQUEST, DispatcherType.FORWARD, DispatcherType.ASYNC, DispatcherType.ERROR);
         return filter;
     }
 

@@ -9,6 +9,7 @@ import dev.ratelimit.RateLimiter;
 import dev.ratelimit.spring.RateLimitExceededException;
 import dev.ratelimit.spring.policy.Charges;
 import dev.ratelimit.spring.policy.ClaimList;
+import dev.ratelimit.spring.policy.InvalidRequestException;
 import dev.ratelimit.spring.policy.LimitRule;
 import dev.ratelimit.spring.policy.PolicyRule;
 import dev.ratelimit.spring.policy.PolicyUse;
@@ -61,9 +62,26 @@ public final class HttpLimiter {
     /**
      * The claims on the limits that the request has not met yet. There may be none.
      *
-     * @throws InvalidRequestException if the request must get a 400 or a 413, and spend nothing
+     * @throws InvalidRequestException if the request must get a 400 or a 413, and spend nothing. Where there is usage to tell
+     * with that, the claims only read it, and {@link #record} throws
      */
     public ClaimList claims(RequestState state, Phase phase, List<Match> matches, RequestView request) {
+        try {
+            return claims(state, phase, matches, request, true);
+        } catch (InvalidRequestException invalid) {
+            ClaimList readings = phase == Phase.BASIC || invalid.status() != 400
+                    ? null
+                    : claims(state, phase, matches, request, false);
+            if (readings == null || readings.claims().isEmpty()) {
+                throw invalid;
+            }
+            readings.rejectAs(invalid);
+            return readings;
+        }
+    }
+
+    private ClaimList claims(
+            RequestState state, Phase phase, List<Match> matches, RequestView request, boolean spends) {
         ClaimList claims = new ClaimList(state.charges.applied());
         if (!state.rules.catalog.policies().enabled()) {
             return claims;
@@ -82,7 +100,7 @@ public final class HttpLimiter {
                 continue;
             }
             subject.within(match);
-            if (match.charge() == Match.Charge.FREE && phase != Phase.FAILED_AUTHENTICATION) {
+            if (!spends || (match.charge() == Match.Charge.FREE && phase != Phase.FAILED_AUTHENTICATION)) {
                 claims.read(
                         match.use(),
                         limits.stream()
@@ -117,7 +135,11 @@ public final class HttpLimiter {
                 .toList();
     }
 
-    /** Notes a decision on the claims. Returns the refusal if it was not admitted. */
+    /**
+     * Notes a decision on the claims. Returns the refusal if it was not admitted.
+     *
+     * @throws InvalidRequestException if the claims were only for the headers of a 400
+     */
     public @Nullable RateLimitExceededException record(
             RequestState state, Phase phase, ClaimList claims, Decision decision) {
         if (phase == Phase.BASIC && decision.admitted()) {
@@ -128,6 +150,10 @@ public final class HttpLimiter {
         }
         state.charges.record(claims, decision);
         state.latest = decision;
+        InvalidRequestException invalid = claims.rejection();
+        if (invalid != null) {
+            throw invalid;
+        }
         return decision.admitted() ? null : claims.refusal(decision);
     }
 
@@ -140,7 +166,9 @@ public final class HttpLimiter {
     /** Claims that read the request's usage of each limit of a policy. */
     public List<Claim> reading(HttpRules rules, HttpPolicy policy, RequestView request) {
         ClaimList claims = new ClaimList(List.of());
-        claims.read(policy.byPath.use(), policy.rule.limits(), subject(rules, policy.rule, request));
+        // Failed authentications concern only those who are not signed in.
+        List<LimitRule> limits = request.principal() == null ? policy.rule.allLimits() : policy.rule.limits();
+        claims.read(policy.byPath.use(), limits, subject(rules, policy.rule, request));
         return claims.claims();
     }
 

@@ -91,11 +91,33 @@ public record RefusalResponse(
     }
 
     public static RefusalResponse of(InvalidRequestException invalid) {
-        String title = invalid.status() == 413 ? "Content Too Large" : "Bad Request";
-        String body =
-                json("type", "about:blank", "title", title, "status", invalid.status(), "detail", invalid.getMessage());
-        return new RefusalResponse(
-                invalid.status(), Map.of(), BodyFormat.PROBLEM.contentType(), body, BodyFormat.PROBLEM, null);
+        BodyFormat format = invalid.format() == BodyFormat.ENVELOPE || invalid.format() == BodyFormat.OAUTH
+                ? invalid.format()
+                : BodyFormat.PROBLEM;
+        String body = switch (format) {
+            case ENVELOPE ->
+                json(
+                        "error",
+                        members(
+                                "type",
+                                "invalid_request_error",
+                                "code",
+                                "invalid_request",
+                                "message",
+                                invalid.getMessage()));
+            case OAUTH -> json("error", "invalid_request", "error_description", invalid.getMessage());
+            default ->
+                json(
+                        "type",
+                        "about:blank",
+                        "title",
+                        invalid.status() == 413 ? "Content Too Large" : "Bad Request",
+                        "status",
+                        invalid.status(),
+                        "detail",
+                        invalid.getMessage());
+        };
+        return new RefusalResponse(invalid.status(), Map.of(), format.contentType(), body, format, null);
     }
 
     private static RefusalResponse of(

@@ -10,6 +10,7 @@ import dev.ratelimit.spring.RateLimitExceededException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** Gathers the claims of one decision, from any number of policies. */
 public final class ClaimList {
@@ -19,6 +20,7 @@ public final class ClaimList {
     private final List<LimitRule> rules = new ArrayList<>(2);
     private final List<Unit> units = new ArrayList<>(2);
     private Duration maxWait = Duration.ZERO;
+    private @Nullable InvalidRequestException invalid;
 
     /** Starts a decision for a request that has met the earlier limits already, and does not pay them twice. */
     public ClaimList(List<AppliedLimit> earlier) {
@@ -51,7 +53,7 @@ public final class ClaimList {
                 }
             } catch (InvalidRequestException e) {
                 if (!limit.limit().shadow()) {
-                    throw e;
+                    throw e.in(limit.response());
                 }
             }
         }
@@ -68,6 +70,15 @@ public final class ClaimList {
                         .forEach(caller -> add(use, limit, Claim.free(limit.policy(), limit.limit(), caller)));
             }
         }
+    }
+
+    /** Notes that these claims only read, for the headers of a response that says why the request is invalid. */
+    public void rejectAs(InvalidRequestException reason) {
+        invalid = reason;
+    }
+
+    public @Nullable InvalidRequestException rejection() {
+        return invalid;
     }
 
     public List<Claim> claims() {

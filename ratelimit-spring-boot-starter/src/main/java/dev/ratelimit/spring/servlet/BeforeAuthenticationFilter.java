@@ -40,10 +40,18 @@ public final class BeforeAuthenticationFilter extends HttpFilter {
         if (request.getDispatcherType() != DispatcherType.REQUEST) {
             // Headers may be dropped on the way to an error page.
             RequestState state = ServletLimiter.stateOf(request);
-            if (state != null) {
+            if (state != null && request.getDispatcherType() != DispatcherType.ASYNC) {
                 ResponseHeaders.write(state, request, response);
             }
-            chain.doFilter(request, response);
+            try {
+                chain.doFilter(request, response);
+            } catch (IOException | ServletException | RuntimeException e) {
+                if (state != null && response.isCommitted()) {
+                    // The container is about to change the status to 500, though the client has had another.
+                    new Settlement(state, response).settle(response.getStatus());
+                }
+                throw e;
+            }
             return;
         }
         boolean threw = true;

@@ -123,13 +123,15 @@ public final class ServletLimiter implements RateLimits {
                     : limiter.acquire(claims.claims(), claims.maxWait());
             ResponseHeaders.clear(state, response);
             RateLimitExceededException refusal = http.record(state, phase, claims, decision);
-            ResponseHeaders.write(state, view.request(), response);
+
             return refusal == null ? null : RefusalResponse.of(state, refusal);
         } catch (InvalidRequestException e) {
             return RefusalResponse.of(e);
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
             throw new InterruptedIOException("Interrupted while the request waited for its turn");
+        } finally {
+            ResponseHeaders.write(state, view.request(), response);
         }
     }
 

@@ -35,7 +35,7 @@ record Settlement(RequestState state, HttpServletResponse response) implements A
     public void onError(AsyncEvent event) {}
 
     /** Waits, so that the next request on this connection finds the refund made and the slot free. */
-    private void settle(int status) {
+    void settle(int status) {
         state.settle(status, response::getHeader).join();
     }
 }
