@@ -11,9 +11,14 @@ import dev.ratelimit.redis.TestRedisStores;
 import dev.ratelimit.store.Store;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.lang.annotation.Retention;
+import java.lang.annotation.RetentionPolicy;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
+import org.springframework.boot.WebApplicationType;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
 import org.springframework.boot.builder.SpringApplicationBuilder;
 import org.springframework.boot.env.YamlPropertySourceLoader;
 import org.springframework.context.ConfigurableApplicationContext;
@@ -21,7 +26,7 @@ import org.springframework.context.annotation.Configuration;
 import org.springframework.context.support.GenericApplicationContext;
 import org.springframework.core.io.ByteArrayResource;
 
-/** A real application on Tomcat, from some YAML and some classes. */
+/** A real application, from some YAML and some classes. It runs Spring MVC on Tomcat, unless a {@link Stack} starts it. */
 public final class App implements AutoCloseable {
 
     /** The store, on a fake clock; or as the auto-configuration chooses it. */
@@ -30,6 +35,33 @@ public final class App implements AutoCloseable {
         REDIS,
         AS_CONFIGURED
     }
+
+    /** The web stacks, each on its usual server. */
+    public enum Stack {
+        MVC,
+        WEBFLUX;
+
+        public App start(On store, String yaml, Class<?>... classes) {
+            return new App(this, store, yaml, classes);
+        }
+
+        public App start(String yaml, Class<?>... classes) {
+            return start(On.MEMORY, yaml, classes);
+        }
+    }
+
+    /** Marks a bean method, a class, or a class nested in one of the classes, that exists only on Spring MVC. */
+    @Retention(RetentionPolicy.RUNTIME)
+    @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
+    public @interface Mvc {}
+
+    /** The same for WebFlux. */
+    @Retention(RetentionPolicy.RUNTIME)
+    @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.REACTIVE)
+    public @interface WebFlux {}
+
+    /** Among the classes, runs WebFlux on Tomcat. */
+    public static final class OnTomcat {}
 
     /** Among the classes, turns Spring Security on. */
     public static final class Secured {}
@@ -44,6 +76,10 @@ public final class App implements AutoCloseable {
     private static final String BOOT = "org.springframework.boot.";
     private static final List<String> SECURITY = List.of(
             BOOT + "security.autoconfigure.SecurityAutoConfiguration",
+            BOOT + "security.autoconfigure.web.reactive.ReactiveWebSecurityAutoConfiguration",
+            BOOT + "security.autoconfigure.actuate.web.reactive.ReactiveManagementWebSecurityAutoConfiguration",
+            BOOT
+                    + "security.oauth2.server.resource.autoconfigure.web.reactive.ReactiveOAuth2ResourceServerWebSecurityAutoConfiguration",
             BOOT + "security.autoconfigure.web.servlet.ServletWebSecurityAutoConfiguration",
             BOOT + "security.autoconfigure.web.servlet.SecurityFilterAutoConfiguration",
             BOOT + "security.autoconfigure.actuate.web.servlet.ManagementWebSecurityAutoConfiguration",
@@ -57,14 +93,24 @@ public final class App implements AutoCloseable {
     public final ConfigurableApplicationContext context;
     public final Http http;
 
-    private App(On store, String yaml, Class<?>... classes) {
+    private App(Stack stack, On store, String yaml, Class<?>... classes) {
         List<Class<?>> sources = List.of(classes);
-        List<String> excluded =
-                new ArrayList<>(List.of(BOOT + "security.autoconfigure.UserDetailsServiceAutoConfiguration"));
+        List<String> excluded = new ArrayList<>(List.of(
+                BOOT + "security.autoconfigure.UserDetailsServiceAutoConfiguration",
+                BOOT + "security.autoconfigure.ReactiveUserDetailsServiceAutoConfiguration",
+                BOOT
+                        + (sources.contains(OnTomcat.class)
+                                ? "reactor.netty.autoconfigure.NettyReactiveWebServerAutoConfiguration"
+                                : "tomcat.autoconfigure.reactive.TomcatReactiveWebServerAutoConfiguration")));
         excluded.addAll(sources.contains(Secured.class) ? List.of() : SECURITY);
         excluded.addAll(sources.contains(WithSpringData.class) ? List.of() : SPRING_DATA);
         context = new SpringApplicationBuilder(Base.class)
+                .web(stack == Stack.MVC ? WebApplicationType.SERVLET : WebApplicationType.REACTIVE)
                 .sources(classes)
+                .sources(sources.stream()
+                        .flatMap(type -> Stream.of(type.getDeclaredClasses()))
+                        .filter(nested -> nested.isAnnotationPresent(stack == Stack.MVC ? Mvc.class : WebFlux.class))
+                        .toArray(Class<?>[]::new))
                 .properties(
                         "server.port=0",
                         "server.address=127.0.0.1",
@@ -84,11 +130,11 @@ public final class App implements AutoCloseable {
     }
 
     public static App start(On store, String yaml, Class<?>... classes) {
-        return new App(store, yaml, classes);
+        return Stack.MVC.start(store, yaml, classes);
     }
 
     public static App start(String yaml, Class<?>... classes) {
-        return new App(On.MEMORY, yaml, classes);
+        return Stack.MVC.start(yaml, classes);
     }
 
     public static List<org.springframework.core.env.PropertySource<?>> load(String yaml) {

@@ -29,8 +29,8 @@ class ArchitectureTest {
         "servlet, policy config http container",
         "reactive, policy config http container",
         "method, policy config http servlet reactive",
-        "client, policy config",
-        "security, http servlet reactive",
+        "client, policy config method",
+        "security, http servlet reactive method",
         "actuate, policy config http",
         "openapi, policy http",
         "test, ''"

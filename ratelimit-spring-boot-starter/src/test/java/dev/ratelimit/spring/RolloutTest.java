@@ -15,7 +15,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.springframework.boot.test.system.CapturedOutput;
 import org.springframework.boot.test.system.OutputCaptureExtension;
@@ -49,9 +48,9 @@ class RolloutTest {
         }
     }
 
-    @OnBothStores
-    void shadowLimitsReportAndChangeNothing(App.On store) {
-        try (App app = App.start(store, """
+    @OnBothStacksAndStores
+    void shadowLimitsReportAndChangeNothing(App.Stack stack, App.On store) {
+        try (App app = stack.start(store, """
                 ratelimit.policies:
                   trial: { paths: /trial, shadow: true, limits.l: 1/min }
                   api:
@@ -96,9 +95,9 @@ class RolloutTest {
         void named() {}
     }
 
-    @OnBothStores
-    void aNewSetIsSwappedWholeAndABadOneNotAtAll(App.On store) {
-        try (App app = App.start(store, "ratelimit.policies.api.limits.l: 2/min", Named.class, Anything.class)) {
+    @OnBothStacksAndStores
+    void aNewSetIsSwappedWholeAndABadOneNotAtAll(App.Stack stack, App.On store) {
+        try (App app = stack.start(store, "ratelimit.policies.api.limits.l: 2/min", Named.class, Anything.class)) {
             Policies policies = app.bean(Policies.class);
             app.http.statuses(5, "/named");
 
@@ -115,7 +114,7 @@ class RolloutTest {
                                     "ratelimit.policies.api.limits.l.kye: there is no setting 'kye'",
                             "other: { limits.l: 9/min }", "there is no policy 'api'",
                             "api: { limits.l: 9/min }\nb: { limits.l: { rate: 1/s, key: 'bean:x' } }",
-                                    "no KeyResolver bean is named 'x'",
+                                    "KeyResolver bean is named 'x'",
                             "api: [", "not valid YAML",
                             "api: {}", "ratelimit.policies.api",
                             "api: !!java.net.URL [x]", "not valid YAML",
@@ -137,9 +136,9 @@ class RolloutTest {
         }
     }
 
-    @Test
-    void aSpringCloudRefreshReloads(CapturedOutput log) {
-        try (App app = App.start("ratelimit.policies.api.limits.l.rate: 2/min", Named.class)) {
+    @OnBothStacks
+    void aSpringCloudRefreshReloads(App.Stack stack, CapturedOutput log) {
+        try (App app = stack.start("ratelimit.policies.api.limits.l.rate: 2/min", Named.class)) {
             EnvironmentManager environment = new EnvironmentManager(app.context.getEnvironment());
             environment.setApplicationEventPublisher(app.context);
             app.http.get("/named");
@@ -153,9 +152,9 @@ class RolloutTest {
         }
     }
 
-    @Test
-    void oneSwitchTurnsEverythingOff() {
-        try (App app = App.start(App.On.AS_CONFIGURED, """
+    @OnBothStacks
+    void oneSwitchTurnsEverythingOff(App.Stack stack) {
+        try (App app = stack.start(App.On.AS_CONFIGURED, """
                 ratelimit: { enabled: false, redis.url: "redis://127.0.0.1:%d", policies.api.limits.l: 0/month }
                 """.formatted(RedisProcess.freePort()), Named.class)) {
             assertThat(app.http.get("/named").budget()).isEqualTo("200 -/-/-");

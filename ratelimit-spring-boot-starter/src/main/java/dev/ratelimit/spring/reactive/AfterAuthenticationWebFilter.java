@@ -1,0 +1,67 @@
+package dev.ratelimit.spring.reactive;
+
+import static dev.ratelimit.spring.reactive.PendingFact.withFacts;
+
+import dev.ratelimit.spring.http.HttpLimiter.Phase;
+import dev.ratelimit.spring.http.Match;
+import dev.ratelimit.spring.http.Preflights;
+import dev.ratelimit.spring.policy.Stage;
+import java.net.URI;
+import java.util.List;
+import org.springframework.core.Ordered;
+import org.springframework.web.server.ServerWebExchange;
+import org.springframework.web.server.WebFilter;
+import org.springframework.web.server.WebFilterChain;
+import reactor.core.publisher.Mono;
+
+/** The last filter, which knows the caller however the application signed it in. It gathers every remaining policy into one decision. */
+public final class AfterAuthenticationWebFilter implements WebFilter, Ordered {
+
+    private final ReactiveLimiter limiter;
+
+    public AfterAuthenticationWebFilter(ReactiveLimiter limiter) {
+        this.limiter = limiter;
+    }
+
+    /** It follows the application's own filters of this order, since their beans are registered first. */
+    @Override
+    public int getOrder() {
+        return LOWEST_PRECEDENCE;
+    }
+
+    @Override
+    public Mono<Void> filter(ServerWebExchange exchange, WebFilterChain chain) {
+        LimitedRequest request = LimitedRequest.of(exchange);
+        if (request == null) {
+            return chain.filter(exchange);
+        }
+        return Mono.deferContextual(context -> {
+            ReactiveView view = request.arriveAt(exchange, context);
+            return withFacts(() -> limit(request, view, request.rules.match(Stage.AFTER_AUTHENTICATION, view), chain));
+        });
+    }
+
+    private Mono<Void> limit(LimitedRequest request, ReactiveView view, List<Match> matches, WebFilterChain chain) {
+        if (matches.isEmpty() && !request.hasState()) {
+            return chain.filter(view.body.passOn(view.exchange));
+        }
+        request.state().reachHandler(view);
+        if (Preflights.isFree(view)) {
+            // WebFlux answers it from the CORS rules, and may need the query to find the handler whose rules apply.
+            URI whole = view.exchange.getAttribute(BeforeAuthenticationWebFilter.UNSTRIPPED_URI);
+            return chain.filter(
+                    whole == null
+                            ? view.exchange
+                            : view.exchange
+                                    .mutate()
+                                    .request(stripped -> stripped.uri(whole))
+                                    .build());
+        }
+        return limiter.admit(request, Phase.AFTER_AUTHENTICATION, matches, view, () -> {
+            if (request.state().countsResponseBytes()) {
+                request.response.countBytes(request.state().costs());
+            }
+            return chain.filter(view.body.passOn(view.exchange));
+        });
+    }
+}
