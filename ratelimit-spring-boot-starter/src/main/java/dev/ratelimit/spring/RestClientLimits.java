@@ -1,8 +1,8 @@
 package dev.ratelimit.spring;
 
 import dev.ratelimit.Caller;
-import java.net.http.HttpRequest;
 import java.util.function.Function;
+import org.springframework.http.HttpRequest;
 import org.springframework.http.client.ClientHttpRequestInterceptor;
 
 /**

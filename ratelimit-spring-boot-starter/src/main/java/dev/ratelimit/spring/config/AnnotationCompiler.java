@@ -8,12 +8,14 @@ import dev.ratelimit.Rate;
 import dev.ratelimit.spring.RateLimitConfigurationException;
 import dev.ratelimit.spring.RateLimited;
 import dev.ratelimit.spring.policy.Key;
+import dev.ratelimit.spring.policy.LimitRule;
 import dev.ratelimit.spring.policy.PolicyRule;
 import dev.ratelimit.spring.policy.PolicyUse;
 import dev.ratelimit.spring.policy.Source;
 import dev.ratelimit.spring.policy.Unit;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -70,6 +72,9 @@ final class AnnotationCompiler {
                 Assert.isTrue(
                         annotation.value().isBlank() == isInline(annotation),
                         "give either a policy's name or a rate, as in @RateLimited(\"api\") or @RateLimited(rate = \"10/min\")");
+                Assert.isTrue(
+                        method.handler() || !isBareArgument(resolved(annotation.key()), method),
+                        "an argument in a key begins with #, as in #message.tenantId");
                 String name = isInline(annotation) ? null : policyNamed(annotation, method);
                 if (name != null && !nearer.contains(name)) {
                     byPolicy.computeIfAbsent(name, first -> new ArrayList<>()).add(annotation);
@@ -82,7 +87,11 @@ final class AnnotationCompiler {
         if (!inline.isEmpty()) {
             uses.add(use(inlinePolicy(inlineName, inline), inline));
         }
-        uses.forEach(use -> checkSources(use, method.handler()));
+        if (method.handler()) {
+            uses.forEach(AnnotationCompiler::checkForHandler);
+        } else {
+            uses.forEach(AnnotationCompiler::checkForProxy);
+        }
         return List.copyOf(uses);
     }
 
@@ -213,9 +222,9 @@ final class AnnotationCompiler {
                 usual.name(), usual.byMethod(), source == null ? usual.source() : source, usual.fixed(), finalCost);
     }
 
-    private static void checkSources(PolicyUse use, boolean handler) {
+    private static void checkForHandler(PolicyUse use) {
         Stream.concat(use.sources().stream(), use.units().values().stream().map(Unit::finalCost))
-                .filter(source -> handler && source != null && source.type() == Source.Type.EXPRESSION)
+                .filter(source -> source != null && source.type() == Source.Type.EXPRESSION)
                 .findAny()
                 .ifPresent(expression -> {
                     throw new IllegalArgumentException(
@@ -224,8 +233,33 @@ final class AnnotationCompiler {
                 });
     }
 
+    private static void checkForProxy(PolicyUse use) {
+        PolicyRule policy = use.policy();
+        Assert.notEmpty(policy.limits(), "the policy counts only failed authentications, which a method has none of");
+        Assert.isTrue(
+                use.caller() == null || policy.limits().stream().anyMatch(LimitRule::needsCaller),
+                "the key stands in for the caller, but no limit of '" + policy.name()
+                        + "' counts by caller. Remove the key here, or those of the limits");
+        for (LimitRule limit : policy.limits()) {
+            Unit unit = use.unit(limit);
+            Source finalCost = unit.finalCost();
+            boolean ownHeader = finalCost != null
+                    && finalCost.type() == Source.Type.RESPONSE_HEADER
+                    && !finalCost.equals(policy.use().unit(limit).finalCost());
+            Assert.isTrue(
+                    !ownHeader && !(policy.inline() && unit.name().equals(Unit.RESPONSE_BYTES)),
+                    "only a web handler has a response. Use a unit of your own, with a finalCost such as \"#result.size()\"");
+        }
+    }
+
     private String resolved(String text) {
         return environment.resolveRequiredPlaceholders(text);
+    }
+
+    private static boolean isBareArgument(String key, AnnotatedMethod method) {
+        return Source.parse(key, EnumSet.allOf(Source.Type.class)) == null
+                && Stream.of(method.method().getParameters())
+                        .anyMatch(parameter -> (key + ".").startsWith(parameter.getName() + "."));
     }
 
     private static String unitOf(RateLimited annotation) {

@@ -1,0 +1,85 @@
+package dev.ratelimit.spring.client;
+
+import dev.ratelimit.spring.method.LimitedCall;
+import java.io.IOException;
+import java.io.InputStream;
+import org.springframework.http.HttpHeaders;
+import org.springframework.http.HttpStatusCode;
+import org.springframework.http.client.ClientHttpResponse;
+
+/** A response that settles its call when it is closed, or when its body ends or is closed. */
+record SettlingResponse(ClientHttpResponse response, int status, OutgoingCall outgoing) implements ClientHttpResponse {
+
+    @Override
+    public HttpStatusCode getStatusCode() throws IOException {
+        return response.getStatusCode();
+    }
+
+    @Override
+    public String getStatusText() throws IOException {
+        return response.getStatusText();
+    }
+
+    @Override
+    public HttpHeaders getHeaders() {
+        return response.getHeaders();
+    }
+
+    @Override
+    public InputStream getBody() throws IOException {
+        InputStream body = response.getBody();
+        outgoing.opened();
+        return new InputStream() {
+            @Override
+            public int read() throws IOException {
+                byte[] one = new byte[1];
+                return read(one, 0, 1) < 0 ? -1 : one[0] & 0xFF;
+            }
+
+            @Override
+            public int read(byte[] bytes, int offset, int length) throws IOException {
+                int count;
+                try {
+                    count = body.read(bytes, offset, length);
+                } catch (IOException e) {
+                    settle(LimitedCall.THREW);
+                    throw e;
+                }
+                if (count < 0) {
+                    settle(status);
+                } else {
+                    outgoing.received(count);
+                }
+                return count;
+            }
+
+            @Override
+            public int available() throws IOException {
+                return body.available();
+            }
+
+            @Override
+            public void close() throws IOException {
+                try {
+                    body.close();
+                } finally {
+                    settle(status);
+                }
+            }
+        };
+    }
+
+    @Override
+    public void close() {
+        try {
+            response.close();
+        } finally {
+            settle(status);
+        }
+    }
+
+    private void settle(int outcome) {
+        outgoing.opened();
+        outgoing.call.settle(outcome).join();
+    }
+}

@@ -1,0 +1,82 @@
+package dev.ratelimit.spring.method;
+
+import dev.ratelimit.Decision;
+import dev.ratelimit.RateLimiter;
+import dev.ratelimit.spring.policy.Charges;
+import dev.ratelimit.spring.policy.ClaimList;
+import dev.ratelimit.spring.policy.PolicySet;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+
+/** One attempt at some work, from the decision to the settlement. Only its first settlement has an effect. */
+public final class LimitedCall {
+
+    /** The statuses that {@code refund-on} sees. */
+    public static final int RETURNED = 200, THREW = 500;
+
+    /** No rule refunds it, since the work may have been done. */
+    public static final int CANCELLED = 0;
+
+    private final RateLimiter limiter;
+    private final ClaimList claims;
+    private final Charges charges;
+    private final CompletableFuture<Void> cancelled = new CompletableFuture<>();
+
+    public LimitedCall(RateLimiter limiter, PolicySet policies, ClaimList claims) {
+        this.limiter = limiter;
+        this.claims = claims;
+        this.charges = new Charges(policies);
+    }
+
+    public Charges charges() {
+        return charges;
+    }
+
+    /**
+     * Blocks until the call's turn.
+     *
+     * @throws RateLimitExceededException if it is refused
+     */
+    public void admit() throws InterruptedException {
+        record(
+                claims.maxWait().isZero()
+                        ? limiter.tryAcquire(claims.claims())
+                        : limiter.acquire(claims.claims(), claims.maxWait()));
+    }
+
+    /** The same without blocking. Unless the answer is there at once, the future completes on the executor. */
+    @SuppressWarnings("FutureReturnValueIgnored") // Nobody waits for a call that is cancelled.
+    public CompletableFuture<Void> admit(Executor executor) {
+        CompletableFuture<Decision> decided = limiter.acquireAsync(claims.claims(), claims.maxWait(), executor);
+        CompletableFuture<Void> admitted = decided.thenAccept(this::record);
+        cancelled.thenRun(() -> {
+            decided.cancel(false);
+            admitted.thenRun(() -> settle(CANCELLED));
+        });
+        return admitted;
+    }
+
+    /** Never blocks, and never fails. */
+    public CompletableFuture<Void> settle(int status) {
+        return charges.settle(limit -> limit.rule().refundOn().covers(status, false));
+    }
+
+    /** For work that goes on after a settlement or a pause, and must not take the limiter's own threads. */
+    public static CompletableFuture<Void> continuedOn(Executor executor, CompletableFuture<Void> step) {
+        return step.isDone() ? step : step.thenRunAsync(() -> {}, executor);
+    }
+
+    /** Gives up the wait, or else settles. It may come before, during or after {@link #admit(Executor)}. */
+    public void cancel() {
+        cancelled.complete(null);
+    }
+
+    private void record(Decision decision) {
+        if (!decision.admitted()) {
+            throw claims.refusal(decision);
+        }
+        if (decision.permit().needsSettlement()) {
+            charges.record(claims, decision);
+        }
+    }
+}
