@@ -143,7 +143,7 @@
       </modules>
     </profile>
     <profile>
-      <!-- The formatter and the linters. Any warning fails the build. -->
+      <!-- The formatter, the linters and the API check. Any warning fails the build. -->
       <id>checks</id>
       <build>
         <plugins>
@@ -155,6 +155,39 @@
                 <phase>validate</phase>
                 <goals>
                   <goal>check</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <!-- Fails if a program that was compiled against the last release's API, kept in api/, would break. -->
+            <groupId>com.github.siom79.japicmp</groupId>
+            <artifactId>japicmp-maven-plugin</artifactId>
+            <version>0.27.0</version>
+            <configuration>
+              <oldVersion>
+                <file>
+                  <path>${maven.multiModuleProjectDirectory}/api/${project.artifactId}.jar</path>
+                </file>
+              </oldVersion>
+              <parameter>
+                <includeModules>ratelimit-core,ratelimit-spring-boot-starter</includeModules>
+                <breakBuildOnBinaryIncompatibleModifications>true</breakBuildOnBinaryIncompatibleModifications>
+                <ignoreMissingClasses>true</ignoreMissingClasses>
+                <onlyModified>true</onlyModified>
+                <!-- What a store is asked has never been for applications. -->
+                <excludes>
+                  <exclude>dev.ratelimit.store.Store#apply(java.util.List)</exclude>
+                  <exclude>dev.ratelimit.memory.MemoryStore#apply(java.util.List)</exclude>
+                  <exclude>dev.ratelimit.memory.MemoryStore#mirror(java.util.List,java.util.List)</exclude>
+                  <exclude>dev.ratelimit.redis.RedisStore#apply(java.util.List)</exclude>
+                </excludes>
+              </parameter>
+            </configuration>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>cmp</goal>
                 </goals>
               </execution>
             </executions>
