@@ -9,8 +9,8 @@ import dev.ratelimit.Caller;
 import dev.ratelimit.Claim;
 import dev.ratelimit.Decision;
 import dev.ratelimit.Limit;
-import dev.ratelimit.Permit;
 import dev.ratelimit.Policy;
+import dev.ratelimit.QuotaEvent;
 import dev.ratelimit.RateLimiter;
 import dev.ratelimit.Usage;
 import dev.ratelimit.fixtures.FakeClock;
@@ -22,13 +22,14 @@ import io.lettuce.core.api.sync.RedisCommands;
 import java.io.IOException;
 import java.io.InputStream;
 import java.time.Duration;
-import java.time.ZoneOffset;
+import java.time.Instant;
+import java.time.ZonedDateTime;
 import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
-import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
@@ -47,6 +48,14 @@ class StoredFormatTest {
             Limit.of("sliding", "40/min"));
     private static final Caller ACME = Caller.of("account", "acme");
 
+    private static final Caller ANCHORED = ACME.withBillingAnchor(ZonedDateTime.parse("2026-12-10T00:00Z"));
+    private static final Policy ADDED = Policy.of(
+                    "added",
+                    Limit.concurrent("slots", 9).lease(Duration.ofHours(1)).build(),
+                    Limit.builder("tokens", "1/h").burst(9).unit("tokens").build(),
+                    Limit.builder("monthly", "1/month").overage(99).build())
+            .withPauses();
+
     @AutoClose
     private final RedisProcess redis = RedisProcess.start();
 
@@ -55,13 +64,14 @@ class StoredFormatTest {
 
     private final RedisCommands<byte[], byte[]> raw = connection.sync();
     private final FakeClock clock = new FakeClock();
+    private final List<QuotaEvent> events = new CopyOnWriteArrayList<>();
 
     @AutoClose
     private final RedisStore store = TestRedisStores.forgetful(
                     TestRedisStores.onClock(RedisStore.builder(redis.uri()).timeout(Duration.ofSeconds(10)), clock))
             .connect();
 
-    private final RateLimiter limiter = new RateLimiter(store);
+    private final RateLimiter limiter = new RateLimiter(store, decision -> {}, events::add);
 
     @BeforeEach
     void removeTheProbesKeys() {
@@ -70,7 +80,7 @@ class StoredFormatTest {
 
     @Test
     void format1Opens() throws IOException {
-        fixture()
+        fixture("format-1.txt")
                 .forEach((key, value) ->
                         raw.set(key.getBytes(US_ASCII), HexFormat.of().parseHex(value)));
         clock.advance(10_000);
@@ -96,7 +106,28 @@ class StoredFormatTest {
         clock.advance(1_500);
         limiter.tryAcquire(POLICY, ACME, 3);
 
-        assertThat(stored()).isEqualTo(fixture());
+        assertThat(stored()).isEqualTo(fixture("format-1.txt"));
+    }
+
+    @Test
+    void theAdditionsToFormat1Open() throws Exception {
+        fixture("format-1-additions.txt")
+                .forEach((key, value) ->
+                        raw.set(key.getBytes(US_ASCII), HexFormat.of().parseHex(value)));
+        clock.advance(10_000);
+
+        Decision decision = limiter.acquire(ADDED, ANCHORED, Duration.ofNanos(1));
+
+        assertThat(decision.usages())
+                .extracting(usage -> usage.used().orElseThrow())
+                .containsExactly(1L, 21L, 2L);
+        // The pause; the debt, with a waiter before this request; the pause.
+        assertThat(decision.usages())
+                .extracting(usage ->
+                        usage.retryAfter().orElseThrow().plusSeconds(10).toHours())
+                .containsExactly(1L, 14L, 1L);
+        assertThat(decision.usage("monthly").resetAt()).hasValue(Instant.parse("2027-02-10T00:00:00Z"));
+        assertThat(events).isEmpty();
     }
 
     @Test
@@ -142,7 +173,7 @@ class StoredFormatTest {
 
     @Test
     void noDamageMakesTheScriptFailOrGivesMoreThanAFreshStart() throws IOException {
-        Map<String, String> good = fixture();
+        Map<String, String> good = fixture("format-1.txt");
         clock.advance(10_000);
 
         Fuzz.run(400, random -> {
@@ -165,34 +196,18 @@ class StoredFormatTest {
     }
 
     @Test
-    void noDamageToSlotsQueuesDebtOrPausesMakesTheScriptFail() {
-        Policy policy = Policy.of(
-                        "new",
-                        Limit.concurrent("slots", 9).lease(Duration.ofHours(1)).build(),
-                        Limit.builder("tokens", "1/h").burst(9).unit("tokens").build(),
-                        Limit.of("month", "99/month"))
-                .withPauses();
-        Caller anchored = ACME.withBillingAnchor(clock.instant(), ZoneOffset.UTC);
-        Permit held = limiter.tryAcquire(policy, anchored).permit();
-        try (Permit permit = limiter.tryAcquire(policy, anchored).permit()) {
-            permit.report("tokens", 20);
-        }
-        CompletableFuture<Decision> waiter = limiter.acquireAsync(policy, anchored, Duration.ofDays(1));
-        limiter.pause(policy, anchored, Duration.ofHours(1)).join();
-        Map<String, String> good = stored();
-        assertThat(good).hasSize(3);
-        waiter.cancel(false);
+    void noDamageToSlotsQueuesDebtOrPausesMakesTheScriptFail() throws IOException {
+        Map<String, String> good = fixture("format-1-additions.txt");
 
         Fuzz.run(300, random -> {
             good.forEach((key, value) ->
                     raw.set(key.getBytes(US_ASCII), damaged(HexFormat.of().parseHex(value), random)));
             Decision decision =
-                    limiter.acquireAsync(policy, anchored, Duration.ofNanos(1)).join();
+                    limiter.acquireAsync(ADDED, ANCHORED, Duration.ofNanos(1)).join();
             decision.permit().close();
 
             assertThat(decision.usages()).allMatch(Usage::known);
         });
-        held.close();
     }
 
     private static byte[] damaged(byte[] value, Random random) {
@@ -210,8 +225,8 @@ class StoredFormatTest {
                         key -> new String(key, US_ASCII), key -> HexFormat.of().formatHex(raw.get(key))));
     }
 
-    private static Map<String, String> fixture() throws IOException {
-        try (InputStream file = StoredFormatTest.class.getResourceAsStream("format-1.txt")) {
+    private static Map<String, String> fixture(String name) throws IOException {
+        try (InputStream file = StoredFormatTest.class.getResourceAsStream(name)) {
             return new String(file.readAllBytes(), US_ASCII)
                     .lines()
                     .filter(line -> !line.startsWith("#"))
