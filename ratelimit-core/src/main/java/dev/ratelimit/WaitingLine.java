@@ -137,9 +137,12 @@ final class WaitingLine {
         }
     }
 
-    /** Something was given back, so the front may fit earlier than it was told. */
+    /** Something was given back, so the waiters may fit earlier than they were told. */
     void wake() {
         woken = true;
+        if (!polls) {
+            waiters.forEach(Waiter::forgetTurns);
+        }
         if (!asking) {
             ask();
         }
@@ -270,15 +273,20 @@ final class WaitingLine {
         long now = Waiter.now();
         long firstExpiry = Forecast.NEVER;
         boolean untold = false;
-        boolean frontLeft = false;
+        boolean movedUp = false;
         Forecast.Outlook front = null;
         List<Waiter> staying = new ArrayList<>(waiters.size());
         forecast = new Forecast(readings, heardAt);
         for (Waiter waiter : waiters) {
+            if (movedUp) {
+                // It was told a turn behind one that has left.
+                waiter.forgetTurns();
+            }
             Forecast.Outlook outlook = forecast.of(waiter, now);
             if (waiter.answer.isDone() || waiter.gaveUp || !outlook.inTime()) {
                 if (!waiter.answer.isDone()) {
-                    frontLeft |= front == null && waiter.leave != null;
+                    movedUp |= waiter.leave != null;
+                    woken |= movedUp && front == null;
                     refuse(waiter);
                 }
                 threads -= waiter.blocksThread ? 1 : 0;
@@ -300,8 +308,6 @@ final class WaitingLine {
         polls = front.polls();
         forRefunds = front.forRefunds();
         turn = front.turn();
-        // The next waiter was told a turn behind the one that left.
-        woken |= frontLeft;
         askAt = woken ? now : Math.max(turn == 0 ? now : turn + margin, polls ? nextPoll(now) : 0);
         alarm = 0;
         sleepUntil(Math.min(untold ? tellAt() : Forecast.NEVER, firstExpiry));

@@ -189,6 +189,22 @@ class WaitingTest {
         assertThat(heard).hasSize(1);
     }
 
+    @Test
+    void theTurnsOfWaitersThatLeftAreThereForNewcomers() {
+        Policy policy = spent(hourly(Algorithm.SLIDING_WINDOW, 1));
+        List<CompletableFuture<Decision>> waiters = waiters(9, policy, LONG);
+        await().until(() -> calls.get() >= 2);
+        letTheTimerCatchUp();
+
+        waiters.subList(1, 8).forEach(waiter -> waiter.cancel(false));
+        CompletableFuture<Decision> third = waiters(1, policy, ofMinutes(190)).get(0);
+
+        for (CompletableFuture<Decision> next : List.of(waiters.get(0), waiters.get(8), third)) {
+            clock.advance(HOUR);
+            assertThat(next.join().admitted()).isTrue();
+        }
+    }
+
     @ParameterizedTest
     @EnumSource
     void cancellingOrInterruptingWhileTheStoreDecidesSpendsNothing(Algorithm algorithm) {
@@ -345,11 +361,18 @@ class WaitingTest {
         return Stream.generate(() -> {
                     CompletableFuture<Decision> waiter = limiter.acquireAsync(policy, ann, maxWait);
                     // So that the next finds it in its line.
-                    CompletableFuture.runAsync(() -> {}, Background.TIMER).join();
+                    letTheTimerCatchUp();
                     return waiter;
                 })
                 .limit(count)
                 .toList();
+    }
+
+    /** Twice, since a call to the store leaves a task for its reply. */
+    private static void letTheTimerCatchUp() {
+        CompletableFuture.runAsync(() -> {}, Background.TIMER)
+                .thenRunAsync(() -> {}, Background.TIMER)
+                .join();
     }
 
     private Policy spent(Policy policy) {

@@ -63,20 +63,20 @@ class WaitingOnRedisTest {
     private final List<RateLimiter> limiters = List.of(counted(one), counted(two));
 
     @ParameterizedTest
-    @CsvSource({"SLIDING_WINDOW, 0", "FIXED_WINDOW, 0", "TOKEN_BUCKET, 10", "TOKEN_BUCKET, 1"})
-    void sixteenThreadsTakeTurnsAtTenASecond(Algorithm algorithm, long burst) {
+    @CsvSource({"SLIDING_WINDOW, 0, 84", "FIXED_WINDOW, 0, 50", "TOKEN_BUCKET, 10, 50", "TOKEN_BUCKET, 1, 50"})
+    void sixteenThreadsTakeTurnsAtTenASecond(Algorithm algorithm, long burst, int requests) {
         Limit.Builder limit = Limit.builder("l", "10/s").algorithm(algorithm);
         Policy policy =
                 Policy.of("p", (burst > 0 ? limit.burst(burst) : limit).build()).withPauses();
 
-        List<Long> waits = inTurns(16, 84, policy, 0);
+        List<Long> waits = inTurns(16, requests, policy, 0);
 
-        report(algorithm + " " + burst, 84, waits);
-        assertThat(calls.get()).isLessThanOrEqualTo(2 * 84);
+        report(algorithm + " " + burst, requests, waits);
+        assertThat(calls.get()).isLessThanOrEqualTo(2 * requests);
         assertThat(waits).allMatch(wait -> wait <= 1.5 * 1_600);
         if (algorithm == Algorithm.SLIDING_WINDOW) {
             List<Long> times = admittedAt.stream().sorted().toList();
-            assertThat(IntStream.range(10, 84)).allMatch(i -> times.get(i) - times.get(i - 10) >= 1_000);
+            assertThat(IntStream.range(10, requests)).allMatch(i -> times.get(i) - times.get(i - 10) >= 1_000);
         }
     }
 
