@@ -323,6 +323,29 @@ class StartUpTest {
         void handler() {}
     }
 
+    /** Bytes allocated stand in for time, which a busy machine would distort. */
+    @Test
+    void replacingPoliciesTakesWorkInProportionToTheirNumber() {
+        with(BOOKING).withBean(Anything.class).run(context -> {
+            var threads = (com.sun.management.ThreadMXBean) java.lang.management.ManagementFactory.getThreadMXBean();
+            List<Long> bytes = Stream.of(50, 50, 500)
+                    .map(count -> {
+                        String yaml = IntStream.range(0, count)
+                                .mapToObj(i ->
+                                        "p%d: { paths: /t%d/**, limits: { a: 5/s, b: { rate: 9/min, key: ip } } }\n"
+                                                .formatted(i, i))
+                                .collect(joining());
+                        long before = threads.getCurrentThreadAllocatedBytes();
+
+                        context.getBean(Policies.class).replace(yaml);
+
+                        return threads.getCurrentThreadAllocatedBytes() - before;
+                    })
+                    .toList();
+            assertThat(bytes.get(2)).isLessThan(bytes.get(1) * 13);
+        });
+    }
+
     @Test
     void aPathOnTheManagementPortIsAMistake() {
         assertMistake(

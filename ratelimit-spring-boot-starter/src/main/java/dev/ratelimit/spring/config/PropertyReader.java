@@ -37,7 +37,7 @@ import org.springframework.core.env.SystemEnvironmentPropertySource;
 public final class PropertyReader {
 
     private static final ConfigurationPropertyName ROOT = ConfigurationPropertyName.of(RateLimitProperties.PREFIX);
-    private static final ConfigurationPropertyName POLICIES = ROOT.append("policies");
+    static final ConfigurationPropertyName POLICIES = ROOT.append("policies");
     private static final ConversionService CONVERSIONS = TypedValues.conversions();
 
     private final List<ConfigurationPropertySource> sources = new ArrayList<>();
@@ -105,14 +105,15 @@ public final class PropertyReader {
     }
 
     private RateLimitProperties bind() {
+        List<ConfigurationPropertySource> all = sources.stream()
+                .flatMap(source -> Stream.of(source, spelledOut(source)))
+                .toList();
         try {
-            return new Binder(
-                            sources.stream()
-                                    .flatMap(source -> Stream.of(source, spelledOut(source)))
-                                    .toList(),
-                            placeholders,
-                            CONVERSIONS)
-                    .bindOrCreate(ROOT, Bindable.of(RateLimitProperties.class), new Handler());
+            return binder(all.stream()
+                            .map(source -> source.filter(name -> !POLICIES.isAncestorOf(name)))
+                            .toList())
+                    .bindOrCreate(ROOT, Bindable.of(RateLimitProperties.class), new Handler())
+                    .with(policies(new PolicySources(all)));
         } catch (BindException e) {
             String mend = requireNonNullElse(
                     TypedValues.mend(e.getTarget().getType().toClass()),
@@ -121,6 +122,21 @@ public final class PropertyReader {
             throw place(e.getName(), property)
                     .mistake((property == null ? "" : "'" + property.getValue() + "' is not usable: ") + mend);
         }
+    }
+
+    private Map<String, PolicyProperties> policies(PolicySources split) {
+        Map<String, PolicyProperties> policies = new LinkedHashMap<>();
+        for (ConfigurationPropertyName name : split.names()) {
+            binder(split.of(name))
+                    .bind(name, Bindable.of(PolicyProperties.class), new Handler())
+                    .ifBound(policy -> policies.put(
+                            requireNonNull(declared.get(POLICIES)).get(name.getLastElement(Form.UNIFORM)), policy));
+        }
+        return policies;
+    }
+
+    private Binder binder(List<ConfigurationPropertySource> from) {
+        return new Binder(from, placeholders, CONVERSIONS);
     }
 
     /** Reads {@code minute: 5/min} as {@code minute.rate: 5/min}, so that either form can override the other. */
@@ -166,13 +182,13 @@ public final class PropertyReader {
         });
     }
 
-    private static Stream<ConfigurationPropertyName> names(ConfigurationPropertySource source) {
+    static Stream<ConfigurationPropertyName> names(ConfigurationPropertySource source) {
         return source instanceof IterableConfigurationPropertySource names
                 ? names.stream().filter(ROOT::isAncestorOf)
                 : Stream.empty();
     }
 
-    private static boolean isEnvironment(ConfigurationPropertySource source) {
+    static boolean isEnvironment(ConfigurationPropertySource source) {
         return source.getUnderlyingSource() instanceof SystemEnvironmentPropertySource;
     }
 

@@ -55,6 +55,20 @@ public record RateLimitProperties(
         return maxBodySize.toBytes();
     }
 
+    RateLimitProperties with(Map<String, PolicyProperties> bound) {
+        return new RateLimitProperties(
+                enabled,
+                store,
+                maxMemory,
+                maxBodySize,
+                trustedProxies,
+                clientAddressHeader,
+                redis,
+                response,
+                exempt,
+                bound);
+    }
+
     /** The stores. */
     public enum StoreType {
         /** In this process: each instance counts for itself, and a restart forgets everything. */
