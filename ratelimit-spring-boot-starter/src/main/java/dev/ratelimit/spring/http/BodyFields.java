@@ -31,6 +31,8 @@ public final class BodyFields {
 
     private static final Pattern CHARSET = Pattern.compile("(?i);\\s{0,8}charset=\"?([\\w.:-]{1,40})");
 
+    private static final Pattern OTHER_FORMAT = Pattern.compile("(?i)[^;]*(xml|yaml|cbor|smile|protobuf|msgpack)");
+
     private final @Nullable String form;
     private final @Nullable String json;
     private final Charset charset;
@@ -55,6 +57,12 @@ public final class BodyFields {
 
     public static boolean isMultipart(@Nullable String contentType) {
         return StringUtils.startsWithIgnoreCase(contentType, "multipart/");
+    }
+
+    /** Tells whether Spring may read fields from a body in which we find none. It takes such formats wherever their library is. */
+    static boolean areHidden(@Nullable String contentType, @Nullable String contentEncoding) {
+        return (contentEncoding != null && !contentEncoding.equalsIgnoreCase("identity"))
+                || (contentType != null && OTHER_FORMAT.matcher(contentType).lookingAt());
     }
 
     /** Tells whether the content type alone shows that the body has fields. */

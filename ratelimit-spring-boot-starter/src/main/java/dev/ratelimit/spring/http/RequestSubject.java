@@ -22,6 +22,9 @@ import org.jspecify.annotations.Nullable;
 /** Turns a request's facts into callers and costs. Each answer is worked out when first needed. */
 final class RequestSubject implements Subject {
 
+    /** All sign-ins whose name we cannot read share one count, or each could guess at any name. No folded name has capitals. */
+    private static final Caller HIDDEN_NAME = Caller.of(Source.Type.PARAM.kind(), "HIDDEN");
+
     private final RequestView request;
     private final HttpRules rules;
     private final ClientAddresses addresses;
@@ -77,8 +80,18 @@ final class RequestSubject implements Subject {
                 callers(part, List.of((method().equals("HEAD") ? "GET" : method()) + " " + template()), text -> text);
             case HEADER ->
                 callers(part, request.headers(part.name()), text -> rules.spellings.of(text, part, routes()));
-            case PARAM, QUERY ->
-                callers(part, field(part), text -> KeySpellings.fold(rules.spellings.of(text, part, routes())));
+            case PARAM, QUERY -> {
+                List<Caller> values =
+                        callers(part, field(part), text -> KeySpellings.fold(rules.spellings.of(text, part, routes())));
+                if (part.type() == Source.Type.PARAM
+                        && match != null
+                        && match.policy().guardsSignIn
+                        && request.hasBody()
+                        && BodyFields.areHidden(request.header("Content-Type"), request.header("Content-Encoding"))) {
+                    values.add(HIDDEN_NAME);
+                }
+                yield values;
+            }
             case PATH ->
                 callers(
                         part,
