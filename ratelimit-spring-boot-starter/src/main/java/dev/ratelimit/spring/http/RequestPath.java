@@ -117,20 +117,31 @@ public final class RequestPath {
     /** Each reading is the path within the context, and perhaps that within the servlet. The first is as sent. */
     final List<List<Form>> readings;
 
-    private RequestPath(List<Form> sent) {
-        readings = sent.get(0).isTidy()
-                ? List.of(sent)
-                : List.of(sent, sent.stream().map(Form::tidied).toList());
+    private RequestPath(List<List<Form>> readings) {
+        this.readings = readings;
+    }
+
+    private static RequestPath sentAs(List<Form> sent) {
+        return new RequestPath(
+                sent.get(0).isTidy()
+                        ? List.of(sent)
+                        : List.of(sent, sent.stream().map(Form::tidied).toList()));
     }
 
     /** A path within the context, as it was sent. */
     public static RequestPath of(String path) {
-        return new RequestPath(List.of(new Form(path.isEmpty() ? "/" : path)));
+        return sentAs(List.of(new Form(path.isEmpty() ? "/" : path)));
     }
 
     /** The same for a servlet with a prefix, and the path within that servlet. */
     public static RequestPath of(String inContext, String inServlet) {
-        return new RequestPath(List.of(new Form(inContext), new Form(inServlet)));
+        return sentAs(List.of(new Form(inContext), new Form(inServlet)));
+    }
+
+    /** For a request that is routed by either path. The one that charges more counts. */
+    public RequestPath or(RequestPath other) {
+        return new RequestPath(
+                Stream.concat(readings.stream(), other.readings.stream()).toList());
     }
 
     /** The form that a handler's pattern matches, which never includes the servlet's prefix. */
