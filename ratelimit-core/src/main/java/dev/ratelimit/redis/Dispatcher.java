@@ -19,6 +19,9 @@ final class Dispatcher implements RemoteStore, Request.Sender {
     private static final Duration PAUSE = Duration.ofMillis(5);
     private static final int ATTEMPTS_WITHOUT_PAUSE = 2;
 
+    /** For a decision's later parts, when a server that does not answer has used up their time. */
+    private static final int OVERTIME_TICKS = 2;
+
     private final Router router;
     private final Connector connector;
     private final Queue<Request> paused = new ConcurrentLinkedQueue<>();
@@ -42,12 +45,12 @@ final class Dispatcher implements RemoteStore, Request.Sender {
 
     @Override
     public CompletableFuture<Answer> apply(List<Operation> operations, long deadline) {
-        return start(new Request(operations, null, deadline, this));
+        return start(operations, null, deadline);
     }
 
     @Override
     public CompletableFuture<Answer> writeBack(WriteBack writeBack, long deadline) {
-        return start(new Request(List.of(), writeBack, deadline, this));
+        return start(List.of(), writeBack, deadline);
     }
 
     @Override
@@ -69,7 +72,13 @@ final class Dispatcher implements RemoteStore, Request.Sender {
         resume();
     }
 
-    private CompletableFuture<Answer> start(Request request) {
+    private CompletableFuture<Answer> start(List<Operation> operations, @Nullable WriteBack writeBack, long deadline) {
+        long now = connector.tick();
+        if (now >= deadline + OVERTIME_TICKS) {
+            return CompletableFuture.completedFuture(Answer.Failed.NOT_RUN);
+        }
+        Request request =
+                new Request(operations, writeBack, now + 1 < deadline ? deadline : deadline + OVERTIME_TICKS, this);
         route(request);
         return request.answer;
     }

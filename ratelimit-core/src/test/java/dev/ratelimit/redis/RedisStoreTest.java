@@ -18,6 +18,7 @@ import dev.ratelimit.fixtures.FaultyProxy;
 import dev.ratelimit.fixtures.LogCapture;
 import dev.ratelimit.fixtures.Race;
 import dev.ratelimit.fixtures.RedisProcess;
+import dev.ratelimit.fixtures.ShardingProxy;
 import dev.ratelimit.store.Store;
 import java.io.IOException;
 import java.time.Duration;
@@ -170,7 +171,7 @@ class RedisStoreTest {
 
     @ParameterizedTest
     @ValueSource(strings = {"PT5S", "PT-5S", "P90D"})
-    void aNodesClockDoesNotMatter(Duration skew) {
+    void anInstancesClockDoesNotMatter(Duration skew) {
         RateLimiter right = limiter(builder());
         RateLimiter wrong = limiter(TestRedisStores.skewed(builder(), skew));
         Policy policy = Policy.of("p", Limit.builder("bucket", "1/h").burst(6).build(), Limit.of("month", "100/month"));
@@ -185,7 +186,7 @@ class RedisStoreTest {
     }
 
     @Test
-    void aNodeWhoseClockJumpsByManyPeriodsAsksAgainAndIsChargedOnce() {
+    void anInstanceWhoseClockJumpsByManyPeriodsAsksAgainAndIsChargedOnce() {
         AtomicLong jump = new AtomicLong();
         RedisStore.Builder builder = builder();
         builder.clock = () -> Instant.now().plus(Duration.ofDays(jump.get()));
@@ -195,6 +196,34 @@ class RedisStoreTest {
         jump.set(400);
 
         assertThat(limiter.tryAcquire(policy, ann).usage("log").used()).hasValue(1);
+    }
+
+    @Test
+    void aStepOfRedissClockIsFollowedAndIsNoOutage() throws IOException {
+        Policy policy = Policy.of(
+                "p",
+                Limit.of("log", "2/min"),
+                Limit.builder("bucket", "2/min").burst(2).build());
+        try (ShardingProxy proxy = new ShardingProxy(ShardingProxy.Kind.ONE_SHARD);
+                RedisStore store = TestRedisStores.isolated(RedisStore.builder(proxy.uri()))
+                        .connect()) {
+            RateLimiter limiter = new RateLimiter(store);
+            for (Duration step : List.of(Duration.ZERO, Duration.ofHours(-1), Duration.ofDays(40), Duration.ZERO)) {
+                proxy.setClockOff(step);
+                limiter.usage(Policy.of("q", Limit.of("l", "9/day")), ann);
+
+                assertThat(Duration.ofMillis(store.millis() - System.currentTimeMillis()))
+                        .isCloseTo(step, Duration.ofSeconds(30));
+                assertThat(Stream.generate(() -> limiter.tryAcquire(policy, ann))
+                                .limit(4)
+                                .toList()
+                                .get(3)
+                                .retryAfter()
+                                .orElseThrow())
+                        .isLessThanOrEqualTo(Duration.ofMinutes(1));
+            }
+            assertThat(store.localDecisions()).isZero();
+        }
     }
 
     @Test
@@ -255,7 +284,7 @@ class RedisStoreTest {
     }
 
     @Test
-    void aRefundOnAnotherNodeEndsARefusalAtOnce() {
+    void aRefundOnAnotherInstanceEndsARefusalAtOnce() {
         RateLimiter one = limiter(builder());
         RateLimiter other = limiter(builder());
         Policy policy =

@@ -13,6 +13,7 @@ import dev.ratelimit.OnOutage;
 import dev.ratelimit.Permit;
 import dev.ratelimit.Policy;
 import dev.ratelimit.RateLimiter;
+import dev.ratelimit.Usage;
 import dev.ratelimit.fixtures.FakeClock;
 import dev.ratelimit.fixtures.FaultyProxy;
 import dev.ratelimit.fixtures.Race;
@@ -162,7 +163,7 @@ class SettlementsInOutagesTest {
         settle(permit, 2500);
 
         assertThat(limiter.tryAcquire(TOKENS, ann, Map.of("tokens", 1L)).usages())
-                .allMatch(usage -> usage.refused());
+                .allMatch(Usage::refused);
         store.close();
         redis.launch();
         store.reopen();
@@ -294,6 +295,25 @@ class SettlementsInOutagesTest {
                                             spanning.usage(TOKENS, caller).usage("quota")))
                                     .map(usage -> usage.used().orElseThrow()))
                             .containsExactly(0L, 550L, 0L, 650L));
+        }
+    }
+
+    @Test
+    void onAClusterANodeThatStallsLeavesTheOtherPartToRedis() {
+        try (RedisCluster cluster = new RedisCluster();
+                RedisStore clustered = TestRedisStores.savingApart(RedisStore.clusterBuilder(cluster.uris()))
+                        .timeout(Duration.ofSeconds(1))
+                        .connect()) {
+            List<Claim> claims = Stream.of(callerOn(0), callerOn(1))
+                    .map(caller -> Claim.of(STREAMS, SLOTS, caller, 1))
+                    .toList();
+            cluster.node(0).pause();
+
+            Decision decision = new RateLimiter(clustered).tryAcquire(claims);
+
+            cluster.node(0).resume();
+            decision.permit().close();
+            assertThat(decision.usages()).extracting(Usage::known).containsExactly(false, true);
         }
     }
 
