@@ -56,15 +56,13 @@ final class LocalFallback {
             int index = i;
             CompletableFuture<Answer> outcome =
                     canActInDoubt(operation, verdict) ? answer.outcomeAtReturn() : answer.outcome();
-            Function<Answer, @Nullable Reading> remoteCharge = last -> remoteCharge(operations, last, index);
             if (operation.action().charges() && !verdict.charges(operation.action())) {
-                outcome.thenAccept(last -> undo(operation, remoteCharge.apply(last), last));
+                outcome.thenAccept(last -> undo(operation, remoteCharge(operations, last, index), last));
             } else if (operation.holder() != 0) {
                 followSlot(operation, answer);
             } else if (operation.action() == Action.REFUND) {
                 outcome.thenAccept(last -> refund(operation, last));
-            } else if (operation.change(verdict) > 0
-                    || (operation.action() == Action.FORCE && operation.meter().isPause())) {
+            } else if (operation.change(verdict) > 0 || operation.action() == Action.FORCE) {
                 Reading reading = readings.get(i);
                 if (answer == Answer.Failed.NOT_RUN) {
                     readings.set(i, owe(operation, reading));
@@ -73,7 +71,7 @@ final class LocalFallback {
                     Reading local = reading.with(reading.fitsAt(), Source.LOCAL);
                     finalReceipts.put(
                             reading,
-                            outcome.thenApply(last -> reconcile(operation, local, remoteCharge.apply(last), last)));
+                            outcome.thenApply(last -> reconcile(operation, local, remoteCharge(operations, last, index), last)));
                 }
             }
         }
@@ -107,7 +105,7 @@ final class LocalFallback {
         }
     }
 
-    /** The limiter renews its slots, and repeats the release of those that it knows the store to have. These it does not. */
+    /** The limiter repeats the release of a slot that it knows the store to have. This covers those that it may have. */
     private void followSlot(Operation operation, Answer answer) {
         if (operation.action() == Action.REFUND) {
             CompletableFuture<Answer> sent = slotsInDoubt.asMap().remove(operation.holder());

@@ -180,7 +180,7 @@ final class Server {
                 }
             }
             return use(fresh, probe);
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | Error e) {
             return Failure.of(e);
         } finally {
             if (fresh == null && redis != null) {

@@ -1,5 +1,10 @@
 package dev.ratelimit.spring;
 
+import io.micrometer.core.instrument.FunctionCounter;
+import dev.ratelimit.Policy;
+import dev.ratelimit.Caller;
+import dev.ratelimit.RateLimiter;
+import java.util.stream.IntStream;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
@@ -311,6 +316,20 @@ class RedisConnectionTest {
                 assertThat(app.http.get("/closed").budget()).isEqualTo("200 1/0/3600");
                 assertThat(app.http.get("/actuator/health").body()).doesNotContain("DEGRADED");
             }
+        }
+    }
+
+    @Test
+    void callersThatMemoryForgetsAreCounted() {
+        try (App app = start(POLICY + "ratelimit.max-memory: 1MB")) {
+            FunctionCounter forgotten = app.bean(MeterRegistry.class).get("ratelimit.memory.forgotten").functionCounter();
+            assertThat(forgotten.count()).isZero();
+
+            Policy policy = app.bean(Policies.class).get("p");
+            RateLimiter limiter = app.bean(RateLimiter.class);
+            IntStream.range(0, 50_000).forEach(i -> limiter.tryAcquire(policy, Caller.of("k", "" + i)));
+
+            assertThat(forgotten.count()).isBetween(25_000.0, 50_000.0);
         }
     }
 
