@@ -16,7 +16,6 @@ import dev.ratelimit.store.Verdict;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -71,7 +70,8 @@ final class LocalFallback {
                     Reading local = reading.with(reading.fitsAt(), Source.LOCAL);
                     finalReceipts.put(
                             reading,
-                            outcome.thenApply(last -> reconcile(operation, local, remoteCharge(operations, last, index), last)));
+                            outcome.thenApply(
+                                    last -> reconcile(operation, local, remoteCharge(operations, last, index), last)));
                 }
             }
         }

@@ -1,14 +1,12 @@
 package dev.ratelimit.spring;
 
-import io.micrometer.core.instrument.FunctionCounter;
-import dev.ratelimit.Policy;
-import dev.ratelimit.Caller;
-import dev.ratelimit.RateLimiter;
-import java.util.stream.IntStream;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
+import dev.ratelimit.Caller;
+import dev.ratelimit.Policy;
+import dev.ratelimit.RateLimiter;
 import dev.ratelimit.fixtures.Heap;
 import dev.ratelimit.fixtures.Http;
 import dev.ratelimit.fixtures.RedisCluster;
@@ -21,11 +19,13 @@ import io.lettuce.core.RedisCredentials;
 import io.lettuce.core.RedisCredentialsProvider;
 import io.lettuce.core.internal.HostAndPort;
 import io.lettuce.core.resource.MappingSocketAddressResolver;
+import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
@@ -322,7 +322,9 @@ class RedisConnectionTest {
     @Test
     void callersThatMemoryForgetsAreCounted() {
         try (App app = start(POLICY + "ratelimit.max-memory: 1MB")) {
-            FunctionCounter forgotten = app.bean(MeterRegistry.class).get("ratelimit.memory.forgotten").functionCounter();
+            FunctionCounter forgotten = app.bean(MeterRegistry.class)
+                    .get("ratelimit.memory.forgotten")
+                    .functionCounter();
             assertThat(forgotten.count()).isZero();
 
             Policy policy = app.bean(Policies.class).get("p");

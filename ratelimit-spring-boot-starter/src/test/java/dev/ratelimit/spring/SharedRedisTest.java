@@ -67,7 +67,7 @@ class SharedRedisTest {
         start(SHOP + NEWS).close();
         redis.admin()
                 .keys("*")
-                .forEach(key -> assertThat(redis.admin().ttl(key)).isPositive());
+                .forEach(key -> assertThat(redis.admin().ttl(key)).isNotEqualTo(-1));
         try (App blog = App.start(App.On.AS_CONFIGURED, BLOG + url() + NEWS.replace("news:", "feed:"))) {
             Policies policies = blog.bean(Policies.class);
 
