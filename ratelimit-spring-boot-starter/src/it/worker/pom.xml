@@ -39,6 +39,13 @@
       <artifactId>spring-boot-starter-test</artifactId>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>dev.ratelimit</groupId>
+      <artifactId>ratelimit-core</artifactId>
+      <version>@project.version@</version>
+      <type>test-jar</type>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>
@@ -61,4 +68,13 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <profile>
+      <id>boot3</id>
+      <properties>
+        <boot.version>@spring-boot3.version@</boot.version>
+      </properties>
+    </profile>
+  </profiles>
 </project>

@@ -295,6 +295,7 @@ class MethodProxiesTest {
 
     static class Private {
         @RateLimited(rate = "1/s")
+        @SuppressWarnings("UnusedMethod")
         private void run() {}
     }
 
@@ -453,6 +454,7 @@ class MethodProxiesTest {
         }
     }
 
+    @SuppressWarnings("ArrayRecordComponent")
     public record Order(String tenantId, List<Line> lines, Map<String, String> tags, Limited opaque, byte[] bytes) {}
 
     public record Line(int count) {}

@@ -36,6 +36,12 @@ final class Worker implements AutoCloseable {
         return worker;
     }
 
+    /** Settings under which instances count together on a Redis, and apart from every other test. */
+    static String sharing(RedisProcess redis) {
+        return "ratelimit.redis: { url: '%s', timeout: 10s, key-prefix: t%s }%n"
+                .formatted(redis.url(), System.nanoTime());
+    }
+
     /** Makes the calls, and tells of each: + if it was admitted, and - if it was refused. */
     static String outcomes(int count, Runnable call) {
         StringBuilder outcomes = new StringBuilder();

@@ -13,6 +13,7 @@ import dev.ratelimit.spring.method.MethodLimiter;
 import dev.ratelimit.spring.method.MethodProxies;
 import dev.ratelimit.spring.method.Origins;
 import dev.ratelimit.spring.method.Principals;
+import dev.ratelimit.spring.method.ReactiveOrigins;
 import dev.ratelimit.spring.method.ServletOrigins;
 import dev.ratelimit.spring.security.SpringPrincipals;
 import org.springframework.beans.factory.ObjectProvider;
@@ -64,7 +65,9 @@ final class MethodConfiguration {
         if (beans.containsBean("dev.ratelimit.servletLimiter")) {
             return new ServletOrigins(principals, beans);
         }
-        return new Origins(principals);
+        return beans.containsBean("dev.ratelimit.reactiveLimiter")
+                ? new ReactiveOrigins(principals, beans)
+                : new Origins(principals);
     }
 
     @Configuration(proxyBeanMethods = false)

@@ -1,6 +1,5 @@
 package dev.ratelimit.spring.client;
 
-import dev.ratelimit.spring.method.LimitedCall;
 import java.io.IOException;
 import java.io.InputStream;
 import org.springframework.http.HttpHeaders;
@@ -38,15 +37,9 @@ record SettlingResponse(ClientHttpResponse response, int status, OutgoingCall ou
 
             @Override
             public int read(byte[] bytes, int offset, int length) throws IOException {
-                int count;
-                try {
-                    count = body.read(bytes, offset, length);
-                } catch (IOException e) {
-                    settle(LimitedCall.THREW);
-                    throw e;
-                }
+                int count = body.read(bytes, offset, length);
                 if (count < 0) {
-                    settle(status);
+                    settle();
                 } else {
                     outgoing.received(count);
                 }
@@ -63,7 +56,7 @@ record SettlingResponse(ClientHttpResponse response, int status, OutgoingCall ou
                 try {
                     body.close();
                 } finally {
-                    settle(status);
+                    settle();
                 }
             }
         };
@@ -74,12 +67,12 @@ record SettlingResponse(ClientHttpResponse response, int status, OutgoingCall ou
         try {
             response.close();
         } finally {
-            settle(status);
+            settle();
         }
     }
 
-    private void settle(int outcome) {
+    private void settle() {
         outgoing.opened();
-        outgoing.call.settle(outcome).join();
+        outgoing.call.settle(status).join();
     }
 }

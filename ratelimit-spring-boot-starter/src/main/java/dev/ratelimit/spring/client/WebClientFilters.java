@@ -53,6 +53,7 @@ public record WebClientFilters(RateLimiter limiter, PolicyRegistry registry) imp
                                 body.doFirst(outgoing::opened)
                                         .doOnNext(buffer -> outgoing.received(buffer.readableByteCount())),
                                 status,
+                                () -> status,
                                 executor))
                         .build();
         return Mono.fromFuture(LimitedCall.continuedOn(executor, paused), true).thenReturn(settling);

@@ -10,6 +10,7 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.stream.Stream;
+import org.apache.commons.logging.LogFactory;
 import org.springframework.aop.support.AopUtils;
 import org.springframework.beans.factory.Aware;
 import org.springframework.beans.factory.DisposableBean;
@@ -90,6 +91,11 @@ record AnnotatedType(Class<?> type, List<AnnotatedMethod> methods) {
                 continue;
             }
             boolean handler = controller && has(method, WEB_MAPPINGS);
+            if (handler && has(method, OTHER_MAPPINGS)) {
+                LogFactory.getLog(AnnotatedType.class)
+                        .warn(new AnnotatedMethod(type, method, true).location().name()
+                                + ": only its web requests are limited. Give its other mapping a method of its own");
+            }
             if (own || handler || (controller ? has(method, OTHER_MAPPINGS) : doesWork(type, method))) {
                 covered.add(new AnnotatedMethod(type, method, handler));
             }

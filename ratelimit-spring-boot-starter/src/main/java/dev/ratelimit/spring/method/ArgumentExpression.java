@@ -20,6 +20,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -54,6 +55,7 @@ import org.springframework.util.ClassUtils;
 final class ArgumentExpression {
 
     private static final String RESULT = "result";
+    private static final Pattern CALLER = Pattern.compile("(?<![#.@\\w])caller\\b");
     private static final int MAX_PARTS = 8;
     private static final String ID = Source.Type.EXPRESSION.kind();
     private static final Set<SpelMessage> ON_NULL = EnumSet.of(
@@ -125,9 +127,12 @@ final class ArgumentExpression {
 
     /** Tells whether a key's part is a bare id, which has no plan of its own. */
     static boolean isId(Caller part) {
-        return part.plan().isEmpty()
-                && part.policiesWithAllowances().isEmpty()
-                && part.kind().equals(ID);
+        return part.equals(Caller.of(ID, part.id()));
+    }
+
+    static boolean namesCaller(Source source) {
+        return source.type() == Source.Type.EXPRESSION
+                && CALLER.matcher(source.name()).find();
     }
 
     static boolean hasText(Class<?> type) {

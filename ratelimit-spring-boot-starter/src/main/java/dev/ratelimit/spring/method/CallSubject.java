@@ -140,8 +140,10 @@ final class CallSubject implements Subject {
 
     /** Plans apply to any key: an id has the plan of whoever calls. A {@link Caller} from the application has its own. */
     private Caller withPlan(Caller key) {
-        List<LimitRule> limits = use.policy().limits();
-        boolean hasPlans = !limits.isEmpty() && !limits.get(0).policy().plans().isEmpty();
+        boolean hasPlans = false;
+        for (LimitRule limit : use.policy().limits()) {
+            hasPlans |= !limit.limit().plans().isEmpty();
+        }
         return hasPlans && ArgumentExpression.isId(key.parts().get(0))
                 ? ambient().countedAs(key)
                 : key;

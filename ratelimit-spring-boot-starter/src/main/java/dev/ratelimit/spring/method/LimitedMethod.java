@@ -66,8 +66,9 @@ final class LimitedMethod {
                         .flatMap(part -> part.equals(Source.CALLER) && use.caller() != null
                                 ? use.caller().parts().stream()
                                 : Stream.of(part)))
-                .anyMatch(
-                        part -> part.needsRequest() || (part.equals(Source.CALLER) && principalParameters.length == 0));
+                .anyMatch(part -> part.needsRequest()
+                        || (principalParameters.length == 0
+                                && (part.equals(Source.CALLER) || ArgumentExpression.namesCaller(part))));
     }
 
     /**

@@ -3,6 +3,7 @@ package dev.ratelimit.spring.method;
 import static java.util.Objects.requireNonNullElse;
 
 import java.util.concurrent.Executor;
+import java.util.function.IntSupplier;
 import org.reactivestreams.Publisher;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
@@ -31,13 +32,14 @@ public final class ReactiveCalls {
         return Mono.fromFuture(() -> LimitedCall.continuedOn(executor, call.settle(status)), true);
     }
 
-    /** Runs the work, and settles the call before its end is signalled. */
-    public static <T> Flux<T> settling(LimitedCall call, Publisher<T> work, int completed, Executor executor) {
+    /** Runs the work, and settles the call before its end is signalled. The statuses are for its two ways to end. */
+    public static <T> Flux<T> settling(
+            LimitedCall call, Publisher<T> work, int completed, IntSupplier failed, Executor executor) {
         return Flux.usingWhen(
                 Mono.just(call),
                 same -> work,
                 same -> settle(call, completed, executor),
-                (same, failure) -> settle(call, LimitedCall.THREW, executor),
+                (same, failure) -> settle(call, failed.getAsInt(), executor),
                 same -> Mono.fromRunnable(call::cancel));
     }
 }

@@ -6,6 +6,7 @@ import dev.ratelimit.spring.policy.ClaimList;
 import dev.ratelimit.spring.policy.InvalidRequestException;
 import java.security.Principal;
 import java.util.concurrent.Executor;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.UnaryOperator;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.aopalliance.intercept.MethodInvocation;
@@ -51,10 +52,15 @@ record ReactiveInterceptor(LimitedMethod method, ReactiveAdapter adapter) implem
     }
 
     private Flux<Object> attempt(ProxyMethodInvocation invocation, LimitedCall call, Executor executor) {
+        // As on the web, a stream that fails after its first item has done work, and earns no refund.
+        AtomicInteger onFailure = new AtomicInteger(LimitedCall.THREW);
         Flux<Object> work = ReactiveCalls.admit(call, executor)
                 .thenMany(Flux.defer(() -> start(invocation.invocableClone(), call)))
-                .doOnNext(item -> method.report(call, invocation.getArguments(), item));
-        return ReactiveCalls.settling(call, work, LimitedCall.RETURNED, executor);
+                .doOnNext(item -> {
+                    onFailure.set(LimitedCall.RETURNED);
+                    method.report(call, invocation.getArguments(), item);
+                });
+        return ReactiveCalls.settling(call, work, LimitedCall.RETURNED, onFailure::get, executor);
     }
 
     private Publisher<Object> start(MethodInvocation invocation, LimitedCall call) {

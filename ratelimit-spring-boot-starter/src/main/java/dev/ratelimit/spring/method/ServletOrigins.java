@@ -1,7 +1,10 @@
 package dev.ratelimit.spring.method;
 
 import dev.ratelimit.spring.servlet.ServletLimiter;
+import jakarta.servlet.http.HttpServletRequest;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.util.function.SingletonSupplier;
 import org.springframework.web.context.request.RequestContextHolder;
@@ -9,6 +12,9 @@ import org.springframework.web.context.request.ServletRequestAttributes;
 
 /** Finds the servlet request that a thread serves. */
 public final class ServletOrigins extends Origins {
+
+    /** The request that another thread works for, until it ends. */
+    static final ThreadLocal<AtomicReference<@Nullable HttpServletRequest>> LENT = new ThreadLocal<>();
 
     private final Supplier<ServletLimiter> limiter;
 
@@ -24,8 +30,17 @@ public final class ServletOrigins extends Origins {
 
     @Override
     Origin onThread() {
-        return RequestContextHolder.getRequestAttributes() instanceof ServletRequestAttributes current
-                ? new Origin(use -> limiter.get().subject(use.policy(), current.getRequest()), principals::current)
-                : super.onThread();
+        HttpServletRequest request = current();
+        return request == null
+                ? super.onThread()
+                : new Origin(use -> limiter.get().subject(use.policy(), request), principals::current);
+    }
+
+    static @Nullable HttpServletRequest current() {
+        if (RequestContextHolder.getRequestAttributes() instanceof ServletRequestAttributes attributes) {
+            return attributes.getRequest();
+        }
+        AtomicReference<@Nullable HttpServletRequest> lent = LENT.get();
+        return lent == null ? null : lent.get();
     }
 }
