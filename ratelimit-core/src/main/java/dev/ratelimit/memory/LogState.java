@@ -8,14 +8,18 @@ import dev.ratelimit.store.Reading;
 import java.util.Arrays;
 
 /**
- * A sliding window: a log of times and counts. It is exact up to {@value #EXACT_ENTRIES} entries. Past that, requests
- * within one of {@value #SLICES} slices of the window share an entry with the latest of their times, so they leave the
- * window a little late and never early. When memory runs short, the same is done with fewer slices.
+ * A sliding window: a log of times and counts. It is exact until it has {@value #EXACT_ENTRIES} entries. It is then busy
+ * for as long as it counts that much, and requests share entries. An entry has the latest of their times, so they leave
+ * the window a little late and never early. It holds either one of the {@value #SLICES} slices of the window, or, of a
+ * caller that had spent at most half, up to 1/{@value #SHARE} of the size from one span of {@value #SLICES_PER_SPAN}
+ * slices. When memory runs short, fewer slices are kept.
  */
 final class LogState extends UsageState {
 
     private static final int EXACT_ENTRIES = 128;
     private static final int SLICES = 120;
+    private static final int SLICES_PER_SPAN = 15;
+    private static final int SHARE = 128;
     private static final int SPREAD_ENTRIES = 16;
     private static final int FIXED_BYTES = 88;
 
@@ -28,6 +32,7 @@ final class LogState extends UsageState {
     private int head;
     private int tail;
     private long total;
+    private boolean busy;
 
     /** The window's length when it was last changed. */
     private long period;
@@ -75,7 +80,19 @@ final class LogState extends UsageState {
         period = operation.meter().period();
         head = firstLive(period, before.time());
         total = before.level();
-        add(before.time(), operation.amount());
+        busy &= total >= EXACT_ENTRIES;
+        long size = operation.meter().size();
+        long most = 2 * total > size ? 0 : Math.min(size / SHARE, MAX_COUNT);
+        if (tail - head >= 2 * EXACT_ENTRIES && log[tail - 2] < before.time()) {
+            int end = tail;
+            busy = true;
+            tail = head;
+            total = 0;
+            for (int i = head; i < end; i += 2) {
+                add(log[i], log[i + 1], most);
+            }
+        }
+        add(before.time(), operation.amount(), most);
         return new Reading(total, log[head] + period, Reading.FITS, before.time());
     }
 
@@ -114,11 +131,12 @@ final class LogState extends UsageState {
         tail = 0;
         total = 0;
         expiry = 0;
+        busy = false;
         if (reading.level() > 0) {
-            add(Math.min(reading.time(), reading.resetAt() - period), 1);
+            add(Math.min(reading.time(), reading.resetAt() - period), 1, 0);
         }
         if (reading.level() > 1) {
-            add(reading.time(), reading.level() - 1);
+            add(reading.time(), reading.level() - 1, 0);
         }
     }
 
@@ -169,15 +187,24 @@ final class LogState extends UsageState {
             total = 1;
             long parts = Math.min(count - 1, SPREAD_ENTRIES);
             for (long part = 1; part <= parts; part++) {
-                add(oldest + (newest - oldest) * part / parts, 1 + (count - 1) * part / parts - total);
+                add(oldest + (newest - oldest) * part / parts, 1 + (count - 1) * part / parts - total, 0);
             }
         }
     }
 
-    private void add(long now, long amount) {
-        if (tail > head && (log[tail - 2] >= now || (tail - head >= 2 * EXACT_ENTRIES && inLastSlice(now)))) {
+    /** Entries of different slices may be joined up to a count of {@code most}. */
+    private void add(long now, long amount, long most) {
+        if (tail > head && (log[tail - 2] >= now || (busy && together(log[tail - 2], now, 1)))) {
             log[tail - 2] = Math.max(log[tail - 2], now);
         } else {
+            if (busy
+                    && tail - head >= 4
+                    && log[tail - 3] + log[tail - 1] <= most
+                    && together(log[tail - 4], log[tail - 2], SLICES_PER_SPAN)) {
+                tail -= 2;
+                log[tail - 2] = log[tail];
+                log[tail - 1] += log[tail + 1];
+            }
             if (tail == log.length) {
                 int length = tail - head;
                 log = Arrays.copyOfRange(log, head, head + 2 * (1 + length * 3 / 4));
@@ -193,9 +220,9 @@ final class LogState extends UsageState {
         expiry = log[tail - 2] + period;
     }
 
-    private boolean inLastSlice(long now) {
-        long slice = (period + SLICES - 1) / SLICES;
-        return log[tail - 2] / slice == now / slice;
+    private boolean together(long earlier, long later, int slices) {
+        long length = (period + SLICES - 1) / SLICES * slices;
+        return later - later % length <= earlier;
     }
 
     private int firstLive(long length, long now) {

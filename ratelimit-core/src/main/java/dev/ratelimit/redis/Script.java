@@ -18,7 +18,7 @@ import java.util.stream.Stream;
 /** The Lua script, and what every call to it needs. */
 record Script(Keys keys, StoreClock clock) {
 
-    private static final String LITERAL = "(?:-?[0-9e]+|'[^', ]*')";
+    private static final String LITERAL = "(?:-?[0-9.e]+|'[^', ]*')";
     private static final Pattern CONSTANTS =
             Pattern.compile(" *local ([A-Z_, ]+) = (" + LITERAL + "(?:, " + LITERAL + ")*)(?: --.*)?");
     private static final Pattern NAME = Pattern.compile("(?<![\\w'])[A-Z][A-Z_]+\\b");

@@ -6,6 +6,7 @@
 --   keep(state, meter, level, resetAt, hint, hint)    after a refusal, stores a new end; tells whether there was one
 --   change(state, meter, action, amount, chargedAt, chargedUntil)    refunds or resets; returns the new state
 --   close(state)                     the value
+--   patch(state, name)               logs only: writes in place, if it can; tells whether it has
 
 -- Counters: buckets, fixed windows, quotas and pauses. The state's second element is its last index, and runs of id, expiry,
 -- time and used follow. It keeps the counters that this call knows nothing of.

@@ -121,7 +121,7 @@ for key = 1, #KEYS do
     local name, state, given, shift = KEYS[key], states[key], expiries[key], shifts[key]
     local expiry = state[1] > now and state[1] or now
     if given > now and expiry <= given + (shift - given) % GRID then
-      call('SET', name, way.close(state), 'KEEPTTL')
+      if way ~= logs or not way.patch(state, name) then call('SET', name, way.close(state), 'KEEPTTL') end
     else
       local life = expiry + (shift - expiry) % GRID - now + GRACE + keepLonger
       call('SET', name, way.close(state), 'PX', string.format('%d', life))

@@ -1,9 +1,12 @@
 -- Logs: sliding windows. The entries stay packed. LogState.java explains how they are merged.
 local function makeLogs()
-  local logs, sub = { open = 0, read = 0, charge = 0, keep = 0, change = 0, close = 0 }, string.sub
+  local logs, sub = { open = 0, read = 0, charge = 0, keep = 0, change = 0, close = 0, patch = 0 }, string.sub
   local ENTRY, FIRST, SIZE, EXACT_ENTRIES, SLICES, MAX_COUNT = '<I6I5', 17, 11, 128, 120, 1099511627775
+  local SLICES_PER_SPAN, SHARE, BUSY_MARK = 15, 128, 0.5
+  local LEAST_PATCHED, MOST_BLANKS = 10, 16
 
-  -- The live entries are in `value` from `first` up to `stop`; the newest is apart, as `time` and `count`.
+  -- The live entries are in `value` from `first` up to `stop`; the newest is apart, as `time` and `count`. Redis has the
+  -- entries up to `stored` already; it is false if the value must be written whole.
   function logs.open(value)
     if not value then return { 0, total = 0, value = '', first = 1, stop = 0, time = 0, count = 0 } end
     local length = #value
@@ -16,14 +19,18 @@ local function makeLogs()
     end
     if not (total >= 0 and total <= MAX_USED and expiry < horizon and time < horizon) then return end
     if time <= now + SMALL_STEP then
-      return { expiry, total = total, value = value, first = FIRST, stop = stop, time = time, count = count }
+      local mark = expiry % 1
+      return { expiry - mark, busy = mark > 0, total = total, value = value, first = FIRST, stop = stop, stored = stop,
+        time = time, count = count }
     end
     local step, moved = time - now, { pack('<dd', expiry - time + now, total) }
     for p = FIRST, length, SIZE do
       time, count = read(ENTRY, value, p)
       moved[#moved + 1] = pack(ENTRY, math.max(0, time - step), count)
     end
-    return logs.open(table.concat(moved)), true
+    local state = logs.open(table.concat(moved))
+    if state then state.stored = false end
+    return state, true
   end
 
   -- The hint is the place of the oldest live entry.
@@ -46,21 +53,54 @@ local function makeLogs()
     return level, resetAt, math.max(resetAt, time + period), p
   end
 
-  function logs.charge(state, meter, amount, level, resetAt, p)
-    local period, time, slice = meter.period, state.time, ceil(meter.period / SLICES)
-    state.first = p
-    if level == 0 then
-      state.time, state.count = now, amount
-    elseif time >= now
-        or (state.stop - p + 1 >= (EXACT_ENTRIES - 1) * SIZE and floor(time / slice) == floor(now / slice)) then
-      if amount > MAX_COUNT - state.count then amount = MAX_COUNT - state.count end
-      state.time, state.count = math.max(time, now), state.count + amount
-    else
-      -- This call has not changed the newest entry, or its time would be now. So it still follows the others in `value`.
-      state.stop, state.time, state.count = state.stop + SIZE, now, amount
+  -- Entries of different slices may be joined up to a count of `most`. Tells whether two were.
+  local function add(state, time, count, slice, most)
+    local newest, busy, joined = state.time, state.busy, false
+    if newest >= time or (busy and newest - newest % slice == time - time % slice) then
+      if count > MAX_COUNT - state.count then count = MAX_COUNT - state.count end
+      state.time, state.count, state.total = newest > time and newest or time, state.count + count, state.total + count
+      return false
     end
-    state.total, state[1] = level + amount, state.time + period
-    return state.total, state.first > state.stop and state[1] or resetAt
+    local stop, stored = state.stop, busy and state.stored
+    if busy and stop > state.first and state.count < most then
+      local span, earlier, earlierCount = slice * SLICES_PER_SPAN, read(ENTRY, state.value, stop - SIZE + 1)
+      joined = earlierCount + state.count <= most and earlier - earlier % span == newest - newest % span
+      if joined then state.value = sub(state.value, 1, stop - SIZE) .. pack(ENTRY, newest, earlierCount + state.count) end
+    end
+    -- This call has not changed the newest entry, or its time would be now. So it still follows the others in `value`.
+    state.stop, state.stored = joined and stop or stop + SIZE, stored and (joined and stop - SIZE or stop + SIZE)
+    state.time, state.count, state.total = time, count, state.total + count
+    return joined
+  end
+
+  function logs.charge(state, meter, amount, level, resetAt, p)
+    local period, size = meter.period, meter.size
+    state.first, state.total = p, level
+    if level < EXACT_ENTRIES then state.busy = false end
+    if level == 0 then
+      state.time, state.count, state.total, state[1] = now, amount, amount, now + period
+      return amount, now + period
+    end
+    local slice, most = ceil(period / SLICES), 2 * level > size and 0 or size / SHARE
+    if most > MAX_COUNT then most = MAX_COUNT end
+    local merges = state.time < now and state.stop - p + 1 >= (EXACT_ENTRIES - 1) * SIZE
+    if merges then
+      local value = logs.close(state)
+      state.busy, state.stored, state.first, state.stop = true, false, 1, 0
+      state.time, state.count = read(ENTRY, value, FIRST)
+      state.total = state.count
+      for q = FIRST + SIZE, #value + 1, SIZE do
+        state.value = sub(state.value, 1, state.stop) .. pack(ENTRY, state.time, state.count)
+        if q < #value then
+          local time, count = read(ENTRY, value, q)
+          add(state, time, count, slice, most)
+        end
+      end
+    end
+    local joined = add(state, now, amount, slice, most)
+    state[1] = state.time + period
+    if state.first > state.stop then return state.total, state[1] end
+    return state.total, (merges or joined) and read(ENTRY, state.value, state.first) + period or resetAt
   end
 
   function logs.keep(state, meter)
@@ -71,7 +111,27 @@ local function makeLogs()
 
   function logs.close(state)
     local newest = state.count > 0 and pack(ENTRY, state.time, state.count) or ''
-    return pack('<dd', state[1], state.total) .. sub(state.value, state.first, state.stop) .. newest
+    return pack('<dd', state.busy and state[1] + BUSY_MARK or state[1], state.total)
+      .. sub(state.value, state.first, state.stop) .. newest
+  end
+
+  -- Writes only the two ends of a long log, and tells whether it has. Entries that have left the window become zeros,
+  -- until there are enough to cut off. A user who may not run SETRANGE has every log written whole.
+  local mayPatch
+  function logs.patch(state, name)
+    local value, first, stored = state.value, state.first, state.stored
+    if not stored or stored - first < LEAST_PATCHED * SIZE or first > FIRST + MOST_BLANKS * SIZE then return false end
+    if mayPatch == nil then -- Where Redis can be asked, so that its ACL log does not fill.
+      local asked, allowed = pcall(redis.acl_check_cmd, 'SETRANGE', name, '0', '')
+      mayPatch = allowed or not asked
+    end
+    local tail = sub(value, stored + 1, state.stop) .. pack(ENTRY, state.time, state.count)
+    mayPatch = mayPatch and type(redis.pcall('SETRANGE', name, string.format('%d', stored), tail)) == 'number'
+    if not mayPatch then return false end
+    local head = pack('<dd', state.busy and state[1] + BUSY_MARK or state[1], state.total)
+    if first > FIRST and read(ENTRY, value, first - SIZE) > 0 then head = head .. string.rep('\0', first - FIRST) end
+    redis.call('SETRANGE', name, '0', head)
+    return true
   end
 
   function logs.change(state, meter, action, amount, chargedAt)
@@ -86,8 +146,10 @@ local function makeLogs()
     end
     if not place then return state end
     local back = math.min(amount, count, state.total)
-    return logs.open(pack('<dd', state[1], state.total - back) .. sub(value, FIRST, place - 1)
+    state = logs.open(sub(value, 1, 8) .. pack('<d', state.total - back) .. sub(value, FIRST, place - 1)
       .. (count > back and pack(ENTRY, time, count - back) or '') .. sub(value, place + SIZE)) or state
+    state.stored = false
+    return state
   end
 
   return logs

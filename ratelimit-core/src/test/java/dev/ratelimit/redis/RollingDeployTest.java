@@ -38,6 +38,8 @@ import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** This release beside an instance that runs the script of release 0.1.0, unchanged, on the same keys. */
 class RollingDeployTest {
@@ -91,6 +93,24 @@ class RollingDeployTest {
         assertThat(old.tryAcquire(requests, ann).admitted()).isFalse();
         clock.advance(Duration.ofMinutes(7).toMillis());
         assertThat(old.tryAcquire(requests, ann).admitted()).isTrue();
+    }
+
+    /** The old one writes now and then, and often reads what the new one has joined, blanked or written in place. */
+    @ParameterizedTest
+    @ValueSource(ints = {700, 5_000, 1_000_000})
+    void bothCountTogetherInABusyWindow(int size) {
+        Policy policy = policy(Limit.builder("l", size + "/min"));
+        for (int i = 1; i <= 1_500; i++) {
+            clock.advance(100);
+            Decision decision = (i % 170 == 0 ? old : current).tryAcquire(policy, ann);
+            long used = decision.usage("l").used().orElseThrow();
+
+            assertThat(decision.admitted()).isTrue();
+            assertThat(used).isBetween(Math.min(i, 600L), Math.min(i, 600L + 75));
+            if (i % 7 == 0) {
+                assertThat(old.usage(policy, ann).usage("l").used()).hasValue(used);
+            }
+        }
     }
 
     @Test
@@ -197,7 +217,8 @@ class RollingDeployTest {
             Periods.Bounds bounds = meter.calendar().around(clock.millis());
             put(input, bounds.previousStart(), bounds.start(), bounds.end(), bounds.nextEnd());
         }
-        input.put(new byte[] {(byte) (operation.action() == Action.ENFORCE ? 1 : 4), 1, 0, 1, 0, 1, 0});
+        byte action = (byte) (operation.action() == Action.ENFORCE ? 1 : operation.action() == Action.PEEK ? 3 : 4);
+        input.put(new byte[] {action, 1, 0, 1, 0, 1, 0});
         put(input, operation.amount());
         if (operation.receipt() != null) {
             put(input, operation.receipt().time(), operation.receipt().resetAt());
