@@ -10,9 +10,13 @@ import io.github.bucket4j.distributed.proxy.RemoteBucketBuilder;
 import io.github.bucket4j.distributed.proxy.optimization.Optimizations;
 import io.github.bucket4j.redis.lettuce.Bucket4jLettuce;
 import io.lettuce.core.RedisClient;
+import io.lettuce.core.cluster.RedisClusterClient;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Arrays;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.function.IntFunction;
 import java.util.function.IntPredicate;
 
 /** Bucket4j on Lettuce. Its proxies are built ahead of time, which batching needs and the plain form gains from. */
@@ -21,8 +25,11 @@ final class Bucket4jPeer implements Contender {
     private final ProxyManager<byte[]> proxies;
     private final boolean batching;
 
-    Bucket4jPeer(String url, boolean batching) {
-        this.proxies = Bucket4jLettuce.casBasedBuilder(RedisClient.create(url))
+    Bucket4jPeer(Deployment redis, boolean batching) {
+        this.proxies = (redis.clustered()
+                        ? Bucket4jLettuce.casBasedBuilder(RedisClusterClient.create(redis.addresses()))
+                        : Bucket4jLettuce.casBasedBuilder(
+                                RedisClient.create(redis.addresses().get(0))))
                 .expirationAfterWrite(
                         ExpirationAfterWriteStrategy.basedOnTimeForRefillingBucketUpToMax(Duration.ofSeconds(1)))
                 .build();
@@ -52,6 +59,28 @@ final class Bucket4jPeer implements Contender {
         Bucket[] restaurants = buckets("restaurant", ids, both);
         IntPredicate address = bucket("ip", addresses, AMPLE);
         return caller -> restaurants[caller].tryConsume(1) && address.test(caller);
+    }
+
+    @Override
+    public IntFunction<CompletionStage<Boolean>> asyncBucket(String[] ids) {
+        var configuration = CompletableFuture.completedFuture(bucketOf(AMPLE));
+        var buckets = Arrays.stream(ids)
+                .map(id -> (batching
+                                ? proxies.asAsync().builder().withOptimization(Optimizations.batching())
+                                : proxies.asAsync().builder())
+                        .build((batching + ":async:" + id).getBytes(UTF_8), () -> configuration))
+                .toList();
+        return caller -> buckets.get(caller).tryConsume(1);
+    }
+
+    @Override
+    public IntPredicate reserveAndSettle(String[] ids) {
+        Bucket[] buckets = buckets("tokens", ids, bucketOf(AMPLE));
+        return caller -> {
+            boolean admitted = buckets[caller].tryConsume(100);
+            buckets[caller].addTokens(60);
+            return admitted;
+        };
     }
 
     Bucket proxy(String key, BucketConfiguration configuration) {

@@ -43,7 +43,7 @@ final class FeatureRows {
         for (boolean onRedis : List.of(false, true)) {
             String title = "Features, " + (onRedis ? "on Redis, 64 threads" : "in memory, one thread");
             if (Row.wanted(title)) {
-                Row row = new Row(redis, title);
+                Row row = new Row(List.of(redis), title);
                 List<Filters> open = new ArrayList<>();
                 features.forEach((name, settings) -> {
                     Map<String, Object> properties = SizeRows.store(redis, onRedis);

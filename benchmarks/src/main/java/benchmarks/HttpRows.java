@@ -107,7 +107,7 @@ final class HttpRows {
     private void row(String title, Consumer<Row> rows) {
         if (Row.wanted(title)) {
             redis.admin().flushall();
-            rows.accept(new Row(redis, title));
+            rows.accept(new Row(List.of(redis), title));
             servers.forEach(server -> server.destroyForcibly().onExit().join());
         }
     }

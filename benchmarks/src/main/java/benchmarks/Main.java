@@ -17,6 +17,10 @@ public final class Main {
     public static void main(String[] arguments) {
         Map<String, Consumer<RedisProcess>> parts = new LinkedHashMap<>();
         parts.put("decisions", redis -> new DecisionRows(redis).run());
+        parts.put("cluster", redis -> DeploymentRows.cluster());
+        parts.put("distant", DeploymentRows::distant);
+        parts.put("memory", redis -> MemoryRows.run());
+        parts.put("counter", CounterRow::run);
         parts.put("http", redis -> new HttpRows(redis).run());
         parts.put("sizes", redis -> new SizeRows(redis).run());
         parts.put("features", redis -> new FeatureRows(redis).run());

@@ -5,11 +5,14 @@ import dev.ratelimit.Caller;
 import dev.ratelimit.Claim;
 import dev.ratelimit.Decision;
 import dev.ratelimit.Limit;
+import dev.ratelimit.Permit;
 import dev.ratelimit.Policy;
 import dev.ratelimit.RateLimiter;
-import dev.ratelimit.fixtures.RedisProcess;
 import dev.ratelimit.redis.RedisStore;
 import java.util.List;
+import java.util.concurrent.CompletionStage;
+import java.util.function.Consumer;
+import java.util.function.IntFunction;
 import java.util.function.IntPredicate;
 
 /** This limiter, with default settings. The caller is built and hashed for each decision, as a request would. */
@@ -19,8 +22,8 @@ final class Ours implements Contender {
 
     private final RateLimiter limiter;
 
-    Ours(RedisProcess redis) {
-        limiter = new RateLimiter(RedisStore.connect(redis.url()));
+    Ours(Deployment redis) {
+        limiter = new RateLimiter(RedisStore.connect(redis.urls().get(0)));
     }
 
     @Override
@@ -47,10 +50,50 @@ final class Ours implements Contender {
         };
     }
 
+    @Override
+    public IntPredicate rate(String name, String[] ids) {
+        Policy policy = Policy.of(name, Limit.of("minute", AMPLE + "/min"));
+        return caller -> fromTheStore(limiter.tryAcquire(policy, Caller.of("account", ids[caller])));
+    }
+
+    @Override
+    public IntFunction<CompletionStage<Boolean>> asyncBucket(String[] ids) {
+        Policy policy =
+                Policy.of("async", Limit.builder("bucket", "1/s").burst(AMPLE).build());
+        return caller -> limiter.tryAcquireAsync(policy, Caller.of("account", ids[caller]))
+                .thenApply(Ours::fromTheStore);
+    }
+
+    @Override
+    public IntPredicate slot(String[] ids) {
+        return settling(Limit.concurrent("slots", 100).build(), ids, permit -> {});
+    }
+
+    @Override
+    public IntPredicate reserveAndSettle(String[] ids) {
+        return settling(
+                Limit.builder("tokens", "1/s").burst(AMPLE).unit("tokens").build(),
+                ids,
+                permit -> permit.report("tokens", 40));
+    }
+
+    private IntPredicate settling(Limit limit, String[] ids, Consumer<Permit> work) {
+        Policy policy = Policy.of("settling", limit);
+        long cost = limit.unit().equals(Limit.REQUESTS) ? 1 : 100;
+        return caller -> {
+            Decision decision =
+                    limiter.tryAcquire(List.of(Claim.of(policy, limit, Caller.of("account", ids[caller]), cost)));
+            try (Permit permit = decision.permit()) {
+                work.accept(permit);
+            }
+            return fromTheStore(decision);
+        };
+    }
+
     /** Usage is known only if it came from the store or from a remembered refusal. */
     static boolean fromTheStore(Decision decision) {
         if (!decision.usages().get(0).known()) {
-            throw new IllegalStateException("A decision came from the stand-in");
+            throw new IllegalStateException("A decision came from the local fallback");
         }
         return decision.admitted();
     }

@@ -2,6 +2,9 @@ package benchmarks;
 
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.TimeUnit;
+import java.util.function.IntFunction;
 import java.util.function.IntPredicate;
 import org.redisson.Redisson;
 import org.redisson.api.RRateLimiter;
@@ -14,9 +17,13 @@ final class RedissonPeer implements Contender {
 
     private final RedissonClient client;
 
-    RedissonPeer(String url) {
+    RedissonPeer(Deployment redis) {
         Config config = new Config();
-        config.useSingleServer().setAddress(url);
+        if (redis.clustered()) {
+            config.useClusterServers().setNodeAddresses(redis.urls());
+        } else {
+            config.useSingleServer().setAddress(redis.urls().get(0));
+        }
         client = Redisson.create(config);
     }
 
@@ -32,11 +39,38 @@ final class RedissonPeer implements Contender {
                 .and(bucket("ip", addresses, AMPLE));
     }
 
+    @Override
+    public IntFunction<CompletionStage<Boolean>> asyncBucket(String[] ids) {
+        RRateLimiter[] limiters = setUp("async", ids, AMPLE, Duration.ofMinutes(10));
+        return caller -> limiters[caller].tryAcquireAsync();
+    }
+
+    @Override
+    public IntPredicate slot(String[] ids) {
+        var semaphores = Arrays.stream(ids)
+                .map(id -> client.getPermitExpirableSemaphore("r:slots:" + id))
+                .toList();
+        semaphores.forEach(semaphore -> semaphore.trySetPermits(100));
+        return caller -> {
+            try {
+                String permit = semaphores.get(caller).tryAcquire(0, 30, TimeUnit.SECONDS);
+                return permit != null && semaphores.get(caller).tryRelease(permit);
+            } catch (InterruptedException e) {
+                throw new IllegalStateException(e);
+            }
+        };
+    }
+
     private IntPredicate limiters(String name, String[] ids, int count, Duration window) {
+        RRateLimiter[] limiters = setUp(name, ids, count, window);
+        return caller -> limiters[caller].tryAcquire();
+    }
+
+    private RRateLimiter[] setUp(String name, String[] ids, int count, Duration window) {
         RRateLimiter[] limiters = Arrays.stream(ids)
                 .map(id -> client.getRateLimiter("r:" + name + ":" + id))
                 .toArray(RRateLimiter[]::new);
         Arrays.stream(limiters).forEach(limiter -> limiter.trySetRate(RateType.OVERALL, count, window));
-        return caller -> limiters[caller].tryAcquire();
+        return limiters;
     }
 }

@@ -25,14 +25,14 @@ final class Row {
     private static final Pattern ONLY = Pattern.compile(System.getProperty("rows", ""));
     private static final Pattern CPU = Pattern.compile("used_cpu_(?:sys|user):([\\d.]+)");
 
-    private final RedisProcess redis;
+    private final List<RedisProcess> servers;
     private final String title;
     private final Map<String, Turn> contenders = new LinkedHashMap<>();
     private final Map<String, List<Sample>> samples = new LinkedHashMap<>();
     private int rounds = ROUNDS;
 
-    Row(RedisProcess redis, String title) {
-        this.redis = redis;
+    Row(List<RedisProcess> servers, String title) {
+        this.servers = servers;
         this.title = title;
     }
 
@@ -63,13 +63,13 @@ final class Row {
         for (int round = 0; round < rounds; round++) {
             for (String name : order) {
                 double cpu = redisSeconds();
-                long calls = redis.scriptCalls();
+                long calls = scriptCalls();
                 Sample sample = requireNonNull(contenders.get(name)).take(turn);
                 if (sample.done() == 0 || !admittedRightly.test(sample)) {
                     throw new IllegalStateException(
                             name + " admitted " + sample.admitted() + " of " + sample.done() + " in: " + title);
                 }
-                samples(name).add(sample.withRedis(1e6 * (redisSeconds() - cpu), redis.scriptCalls() - calls));
+                samples(name).add(sample.withRedis(1e6 * (redisSeconds() - cpu), scriptCalls() - calls));
             }
             Collections.rotate(order, 1);
         }
@@ -122,9 +122,13 @@ final class Row {
         return requireNonNull(samples.get(name));
     }
 
+    private long scriptCalls() {
+        return servers.stream().mapToLong(RedisProcess::scriptCalls).sum();
+    }
+
     private double redisSeconds() {
-        return CPU.matcher(redis.admin().info("cpu"))
-                .results()
+        return servers.stream()
+                .flatMap(server -> CPU.matcher(server.admin().info("cpu")).results())
                 .mapToDouble(match -> Double.parseDouble(match.group(1)))
                 .sum();
     }

@@ -6,9 +6,11 @@ import dev.ratelimit.spring.RateLimited;
 import dev.ratelimit.spring.autoconfigure.RateLimitAutoConfiguration;
 import io.github.bucket4j.BucketConfiguration;
 import io.github.bucket4j.ConsumptionProbe;
+import io.lettuce.core.RedisURI;
 import jakarta.servlet.Filter;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
+import java.util.List;
 import org.springframework.boot.SpringApplication;
 import org.springframework.boot.autoconfigure.ImportAutoConfiguration;
 import org.springframework.boot.http.converter.autoconfigure.HttpMessageConvertersAutoConfiguration;
@@ -110,7 +112,9 @@ public class Server {
 
         @Bean
         Filter bucket4j(Environment environment) {
-            Bucket4jPeer peer = new Bucket4jPeer(environment.getRequiredProperty("redis"), false);
+            Bucket4jPeer peer = new Bucket4jPeer(
+                    new Deployment(List.of(), List.of(RedisURI.create(environment.getRequiredProperty("redis")))),
+                    false);
             BucketConfiguration bucket = Bucket4jPeer.bucketOf(Contender.AMPLE);
             return (request, servletResponse, chain) -> {
                 HttpServletResponse response = (HttpServletResponse) servletResponse;

@@ -177,7 +177,8 @@ final class SizeRows {
     }
 
     private void virtualThreads(Row row) {
-        IntPredicate bucket = new Ours(redis).bucket("v", Contender.ids("account-", CALLERS), Contender.AMPLE);
+        IntPredicate bucket =
+                new Ours(Deployment.of(redis)).bucket("v", Contender.ids("account-", CALLERS), Contender.AMPLE);
         ThreadFactory virtual = new VirtualThreadTaskExecutor().getVirtualThreadFactory();
         for (Threads threads : List.of(new Threads(64), new Threads(200, virtual), new Threads(2_000, virtual))) {
             row.add(
@@ -191,7 +192,7 @@ final class SizeRows {
         if (Row.wanted(title)) {
             redis.admin().flushall();
             List<Runnable> open = new ArrayList<>();
-            rows.accept(new Row(redis, title), open);
+            rows.accept(new Row(List.of(redis), title), open);
             open.forEach(Runnable::run);
         }
     }

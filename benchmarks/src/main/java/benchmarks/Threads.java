@@ -58,13 +58,6 @@ record Threads(int count, ThreadFactory factory) {
         pool.shutdown();
         Histogram all = new Histogram(2);
         results.forEach(result -> all.add(result.join()));
-        return new Sample(
-                all.getTotalCount(),
-                admitted.sum(),
-                seconds,
-                all.getValueAtPercentile(50) / 1e3,
-                all.getValueAtPercentile(99) / 1e3,
-                0,
-                0);
+        return Sample.of(all, admitted.sum(), seconds);
     }
 }
