@@ -2,7 +2,9 @@ package dev.ratelimit.spring.http;
 
 import static java.util.Objects.requireNonNullElseGet;
 
+import dev.ratelimit.Algorithm;
 import dev.ratelimit.Decision;
+import dev.ratelimit.Limit;
 import dev.ratelimit.spring.Costs;
 import dev.ratelimit.spring.policy.Charges;
 import dev.ratelimit.spring.policy.LimitRule;
@@ -66,6 +68,20 @@ public final class RequestState {
 
     public boolean countsResponseBytes() {
         return charges.counts(Unit.RESPONSE_BYTES);
+    }
+
+    /** Tells whether it holds a slot or a reservation, for whose sake the client's next request could be refused. */
+    public boolean holdsReservations() {
+        return charges.needsSettlement()
+                && charges.applied().stream()
+                        .map(applied -> applied.usage().limit())
+                        .anyMatch(limit -> limit.algorithm() == Algorithm.CONCURRENCY
+                                || !limit.unit().equals(Limit.REQUESTS));
+    }
+
+    /** False while a report may still come that would lower a reservation, such as from a filter. */
+    public boolean knowsFinalCosts() {
+        return charges.knowsFinalCosts();
     }
 
     /** Gives the request an id if a policy asks for one. The client's own is never echoed: it need not be unique, or harmless. */

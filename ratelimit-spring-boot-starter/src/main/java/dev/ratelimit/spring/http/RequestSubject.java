@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNullElseGet;
 
 import dev.ratelimit.Caller;
 import dev.ratelimit.spring.policy.Key;
+import dev.ratelimit.spring.policy.Methods;
 import dev.ratelimit.spring.policy.Source;
 import dev.ratelimit.spring.policy.Subject;
 import dev.ratelimit.spring.policy.UserCode;
@@ -76,8 +77,7 @@ final class RequestSubject implements Subject {
     public List<Caller> values(Source part) {
         return switch (part.type()) {
             case IP -> List.of(substitute());
-            case ROUTE ->
-                callers(part, List.of((method().equals("HEAD") ? "GET" : method()) + " " + template()), text -> text);
+            case ROUTE -> callers(part, List.of(routeMethod() + " " + template()), text -> text);
             case HEADER ->
                 callers(part, request.headers(part.name()), text -> rules.spellings.of(text, part, routes()));
             case PARAM, QUERY -> {
@@ -174,6 +174,11 @@ final class RequestSubject implements Subject {
                                 .flatMap(form -> Stream.ofNullable(
                                         form.variables(route.pattern).get(name))))
                         .toList();
+    }
+
+    /** Made-up methods count as one, so that they get no new allowance. */
+    private String routeMethod() {
+        return method().equals("HEAD") ? "GET" : Methods.KNOWN.contains(method()) ? method() : "*";
     }
 
     /** Requests that no route serves share their policy's pattern, so that made-up paths get no new allowance. */

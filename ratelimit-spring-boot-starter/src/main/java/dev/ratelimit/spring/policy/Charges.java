@@ -15,6 +15,7 @@ public final class Charges implements Costs {
     private final PolicySet policies;
     private volatile List<AppliedLimit> applied = List.of();
     private volatile @Nullable Permit permit;
+    private volatile boolean reported;
     private long admittedAt;
 
     public Charges(PolicySet policies) {
@@ -39,6 +40,14 @@ public final class Charges implements Costs {
 
     public boolean needsSettlement() {
         return permit != null;
+    }
+
+    /** Tells whether the application has reported a cost, or has no unit to report in. */
+    public boolean knowsFinalCosts() {
+        return reported
+                || applied.stream()
+                        .map(AppliedLimit::unit)
+                        .allMatch(unit -> unit.finalCost() != null || Unit.BUILT_IN.contains(unit.name()));
     }
 
     public boolean counts(String unit) {
@@ -96,6 +105,9 @@ public final class Charges implements Costs {
             throw new IllegalArgumentException("A cost cannot be negative: " + amount);
         }
         if (counts(unit)) {
+            if (!Unit.BUILT_IN.contains(unit)) {
+                reported = true;
+            }
             return permit;
         }
         if (policies.enabled() && !policies.takesReportsOf(unit)) {

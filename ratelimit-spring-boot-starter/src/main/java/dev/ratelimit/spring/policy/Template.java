@@ -18,7 +18,9 @@ public final class Template {
 
     private static final int MAX_LENGTH = 16_384;
     private static final Pattern PLACEHOLDER =
-            Pattern.compile("(?<!\\$)\\{ ?([a-zA-Z][\\w-]{0,40}) ?(?:: ?([a-zA-Z]{1,20}) ?)?}");
+            Pattern.compile("(?<!\\$)\\{ ?([a-zA-Z][\\w.-]{0,40}) ?(?:: ?([a-zA-Z][\\w-]{0,20}) ?)?}");
+    private static final Pattern UNCLOSED = Pattern.compile(
+            "(?i)(?<!\\$)\\{(limit|remaining|used|cost|name|message|reset|wait|period)(:[a-z]+)?(?![\\w.-]| ?[:}])");
 
     /** Where a value lands. */
     private enum Context {
@@ -40,6 +42,10 @@ public final class Template {
     private Template(String text, Context outer, String contentType) {
         if (text.length() > MAX_LENGTH) {
             throw new IllegalArgumentException("a template has at most " + MAX_LENGTH + " characters");
+        }
+        Matcher unclosed = UNCLOSED.matcher(text);
+        if (unclosed.find()) {
+            throw new IllegalArgumentException("the placeholder " + unclosed.group() + " lacks its closing brace");
         }
         this.source = text;
         this.contentType = contentType;

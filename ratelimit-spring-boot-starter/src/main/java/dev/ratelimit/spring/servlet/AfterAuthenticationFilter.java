@@ -75,7 +75,8 @@ public final class AfterAuthenticationFilter extends HttpFilter {
                         && !limiter.admits(state, HttpLimiter.Phase.AFTER_AUTHENTICATION, matches, view, response))) {
             return;
         }
-        HttpServletResponse exposed = Cors.keepingExposed(request, response);
+        HttpServletResponse exposed = Cors.keepingExposed(
+                request, state.holdsReservations() ? new SettlingResponse(response, state) : response);
         chain.doFilter(
                 view.request(),
                 state.countsResponseBytes() && !counted ? new CountingResponse(exposed, state.costs()) : exposed);
