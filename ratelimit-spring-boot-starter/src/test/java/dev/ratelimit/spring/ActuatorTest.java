@@ -4,11 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ratelimit.Caller;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.Test;
 import org.springframework.context.annotation.Bean;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.PostMapping;
 import org.springframework.web.bind.annotation.RestController;
+import reactor.core.publisher.Mono;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
 
@@ -34,6 +34,12 @@ class ActuatorTest {
     static class Api {
 
         @Bean
+        ReactiveCallerResolver reactiveAccounts() {
+            return exchange ->
+                    Mono.justOrEmpty(CallersTest.header(exchange, "Account")).map(id -> Caller.of("account", id));
+        }
+
+        @Bean
         CallerResolver accounts() {
             return request ->
                     request.getHeader("Account") == null ? null : Caller.of("account", request.getHeader("Account"));
@@ -49,9 +55,9 @@ class ActuatorTest {
         void export() {}
     }
 
-    @Test
-    void byDefaultTheEndpointDoesNotExistEvenIfAllAreExposed() {
-        try (App app = App.start(POLICIES, Api.class)) {
+    @OnBothStacks
+    void byDefaultTheEndpointDoesNotExistEvenIfAllAreExposed(App.Stack stack) {
+        try (App app = stack.start(POLICIES, Api.class)) {
             assertThat(app.http.get("/actuator/beans").status()).isEqualTo(200);
             assertThat(app.http.get("/actuator/ratelimit").status()).isEqualTo(404);
             assertThat(app.http.get("/actuator/ratelimit/api/account/a").status())
@@ -61,7 +67,7 @@ class ActuatorTest {
                             .status())
                     .isEqualTo(404);
         }
-        try (App app = App.start(POLICIES + "management.endpoint.ratelimit.access: read-only", Api.class)) {
+        try (App app = stack.start(POLICIES + "management.endpoint.ratelimit.access: read-only", Api.class)) {
             assertThat(app.http.get("/actuator/ratelimit/api/account/a").status())
                     .isEqualTo(200);
             assertThat(app.http
@@ -71,9 +77,9 @@ class ActuatorTest {
         }
     }
 
-    @OnBothStores
-    void supportCanSeeAndResetACallersUsage(App.On store) {
-        try (App app = App.start(store, POLICIES + "management.endpoint.ratelimit.access: unrestricted", Api.class)) {
+    @OnBothStacksAndStores
+    void supportCanSeeAndResetACallersUsage(App.Stack stack, App.On store) {
+        try (App app = stack.start(store, POLICIES + "management.endpoint.ratelimit.access: unrestricted", Api.class)) {
             String[] acme = {"Account: eu/a b%41+@c.d", "X-Forwarded-For: 2001:db8::1"};
             String url = "/actuator/ratelimit/api/account/eu/a%20b%2541+@c.d";
             assertThat(app.http.statuses(3, "/api/items/1", acme)).containsExactly(200, 200, 429);
@@ -106,9 +112,9 @@ class ActuatorTest {
         }
     }
 
-    @Test
-    void eachLimitedOperationDocumentsItsLimits() {
-        try (App app = App.start(POLICIES + "springdoc.api-docs.enabled: true", Api.class)) {
+    @OnBothStacks
+    void eachLimitedOperationDocumentsItsLimits(App.Stack stack) {
+        try (App app = stack.start(POLICIES + "springdoc.api-docs.enabled: true", Api.class)) {
             JsonNode paths = json(app, "/v3/api-docs").get("paths");
             JsonNode item = paths.get("/api/items/{id}").get("get");
 

@@ -10,55 +10,98 @@ import java.io.UncheckedIOException;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.springframework.context.annotation.Bean;
+import org.springframework.core.io.buffer.DataBufferUtils;
 import org.springframework.web.bind.annotation.PostMapping;
 import org.springframework.web.bind.annotation.RestController;
+import org.springframework.web.bind.support.WebExchangeDataBinder;
+import org.springframework.web.server.ServerWebExchange;
+import reactor.core.publisher.Mono;
 
 /** Keys and costs that are read from a body, and the bounds on that. */
 class BodiesTest {
 
     private static final String JSON = "Content-Type: application/json";
 
-    @RestController
     static class Echo {
-        @Bean
-        KeyResolver firstLine() {
-            return request -> {
-                try {
-                    return request.getReader().readLine();
-                } catch (IOException e) {
-                    throw new UncheckedIOException(e);
-                }
-            };
+
+        @App.WebFlux
+        @RestController
+        static class OnWebFlux {
+            @Bean
+            ReactiveKeyResolver firstLine() {
+                return exchange ->
+                        echo(exchange).map(body -> body.lines().findFirst().orElse(""));
+            }
+
+            @Bean
+            ReactiveCostResolver length() {
+                return exchange -> echo(exchange).map(body -> (long) body.length());
+            }
+
+            @Bean
+            ReactiveCostResolver months() {
+                return exchange -> WebExchangeDataBinder.extractValuesToBind(exchange)
+                        .map(values -> Long.valueOf((String) values.get("months")));
+            }
+
+            @PostMapping("/{any}")
+            Mono<String> echo(ServerWebExchange exchange) {
+                return DataBufferUtils.join(exchange.getRequest().getBody()).map(body -> {
+                    String text = body.toString(UTF_8);
+                    DataBufferUtils.release(body);
+                    return text;
+                });
+            }
         }
 
-        @Bean
-        CostResolver length() {
-            return request -> {
-                try {
-                    return request.getInputStream().readAllBytes().length;
-                } catch (IOException e) {
-                    throw new UncheckedIOException(e);
-                }
-            };
-        }
+        @App.Mvc
+        @RestController
+        static class OnMvc {
+            @Bean
+            KeyResolver firstLine() {
+                return request -> {
+                    try {
+                        return request.getReader().readLine();
+                    } catch (IOException e) {
+                        throw new UncheckedIOException(e);
+                    }
+                };
+            }
 
-        @Bean
-        CostResolver months() {
-            return request -> Long.parseLong(request.getParameter("months"));
-        }
+            @Bean
+            CostResolver length() {
+                return request -> {
+                    try {
+                        return request.getInputStream().readAllBytes().length;
+                    } catch (IOException e) {
+                        throw new UncheckedIOException(e);
+                    }
+                };
+            }
 
-        @PostMapping("/{any}")
-        String echo(HttpServletRequest request) throws IOException {
-            return new String(request.getInputStream().readAllBytes(), UTF_8);
+            @Bean
+            CostResolver months() {
+                return request -> Long.parseLong(request.getParameter("months"));
+            }
+
+            @PostMapping("/{any}")
+            String echo(HttpServletRequest request) throws IOException {
+                return new String(request.getInputStream().readAllBytes(), UTF_8);
+            }
         }
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"before-authentication", "after-authentication"})
-    void resolversAndTheHandlerCanAllReadTheBody(String stage) {
-        try (App app = App.start("""
+    @CsvSource({
+        "MVC, before-authentication",
+        "MVC, after-authentication",
+        "WEBFLUX, before-authentication",
+        "WEBFLUX, after-authentication"
+    })
+    void resolversAndTheHandlerCanAllReadTheBody(App.Stack stack, String stage) {
+        try (App app = stack.start("""
                 ratelimit.max-body-size: 1KB
                 ratelimit.policies:
                   read: { paths: /read, stage: %s, cost-resolver: length, limits.l: { rate: 20/min, key: "bean:firstLine" } }
@@ -81,9 +124,9 @@ class BodiesTest {
         }
     }
 
-    @Test
-    void aFailingCostResolverNeverMakesARequestCheap() {
-        try (App app = App.start(
+    @OnBothStacks
+    void aFailingCostResolverNeverMakesARequestCheap(App.Stack stack) {
+        try (App app = stack.start(
                 "ratelimit.policies.p: { paths: /**, cost-resolver: months, limits.l: 20/min }", Echo.class)) {
             assertThat(Stream.of("0x64", "0", "-1", "", "3")
                             .map(months -> app.http
@@ -129,9 +172,9 @@ class BodiesTest {
         }
     }
 
-    @Test
-    void anUploadThatLacksTheFieldIsCountedByAddress() {
-        try (App app = App.start(
+    @OnBothStacks
+    void anUploadThatLacksTheFieldIsCountedByAddress(App.Stack stack) {
+        try (App app = stack.start(
                 "ratelimit.policies.p: { paths: /**, limits.l: { rate: 9/min, key: 'param:a' } }", Anything.class)) {
             String upload =
                     "--b\r\nContent-Disposition: form-data; name=\"file\"; filename=\"f\"\r\n\r\n{}\r\n--b--\r\n";
@@ -142,9 +185,9 @@ class BodiesTest {
         }
     }
 
-    @Test
-    void queryLooksAtTheQueryAlone() {
-        try (App app = App.start(
+    @OnBothStacks
+    void queryLooksAtTheQueryAlone(App.Stack stack) {
+        try (App app = stack.start(
                 "ratelimit.policies.p: { paths: /**, limits.l: { rate: 1/min, key: 'query:a' } }", Echo.class)) {
             assertThat(Stream.of("1", "2", "1")
                             .map(a -> app.http.form("/x?a=" + a, "a=same").status()))

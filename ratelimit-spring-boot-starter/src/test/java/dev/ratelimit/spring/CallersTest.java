@@ -14,6 +14,7 @@ import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletRequestWrapper;
 import java.io.IOException;
 import java.security.Principal;
+import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
 import java.util.function.Function;
@@ -22,7 +23,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.springframework.boot.logging.LogLevel;
 import org.springframework.boot.logging.LoggingSystem;
 import org.springframework.boot.test.system.CapturedOutput;
@@ -32,6 +33,9 @@ import org.springframework.core.annotation.Order;
 import org.springframework.web.bind.annotation.PostMapping;
 import org.springframework.web.bind.annotation.RequestParam;
 import org.springframework.web.bind.annotation.RestController;
+import org.springframework.web.server.ServerWebExchange;
+import org.springframework.web.server.WebFilter;
+import reactor.core.publisher.Mono;
 
 /** Who a request is counted against. */
 @ExtendWith(OutputCaptureExtension.class)
@@ -40,9 +44,9 @@ class CallersTest {
     private static final String FIVE = "ratelimit.policies.p: { paths: /**, limits.l: 5/min }\n";
 
     @ParameterizedTest
-    @ValueSource(strings = {"none", "framework"})
-    void aForwardedHeaderFromAStrangerIsIgnoredAndLoggedOnce(String strategy, CapturedOutput log) {
-        try (App app = App.start(FIVE + "server.forward-headers-strategy: " + strategy, Anything.class)) {
+    @CsvSource({"MVC, none", "MVC, framework", "WEBFLUX, none", "WEBFLUX, framework"})
+    void aForwardedHeaderFromAStrangerIsIgnoredAndLoggedOnce(App.Stack stack, String strategy, CapturedOutput log) {
+        try (App app = stack.start(FIVE + "server.forward-headers-strategy: " + strategy, Anything.class)) {
             assertThat(IntStream.range(0, 6)
                             .map(i -> app.http
                                     .get("/x", "X-Forwarded-For: 203.0.113." + i)
@@ -53,9 +57,9 @@ class CallersTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"none", "framework", "native"})
-    void behindTrustedProxiesTheHeaderIsReadFromTheRight(String strategy) {
-        try (App app = App.start(FIVE + """
+    @CsvSource({"MVC, none", "MVC, framework", "MVC, native", "WEBFLUX, none", "WEBFLUX, framework", "WEBFLUX, native"})
+    void behindTrustedProxiesTheHeaderIsReadFromTheRight(App.Stack stack, String strategy) {
+        try (App app = stack.start(FIVE + """
                 ratelimit.trusted-proxies: 127.0.0.1, 198.51.100.0/24
                 server.forward-headers-strategy: """ + " " + strategy, Anything.class)) {
             assertThat(IntStream.range(0, 6)
@@ -70,9 +74,9 @@ class CallersTest {
         }
     }
 
-    @Test
-    void spellingsOfOneAddressAreOneCaller() {
-        try (App app = App.start(
+    @OnBothStacks
+    void spellingsOfOneAddressAreOneCaller(App.Stack stack) {
+        try (App app = stack.start(
                 FIVE + "ratelimit.trusted-proxies: 127.0.0.0/8\nserver.max-http-request-header-size: 1MB",
                 Anything.class)) {
             Function<String, String> remaining =
@@ -100,6 +104,15 @@ class CallersTest {
     }
 
     static class OwnSignIn implements Filter {
+
+        @Bean
+        @App.WebFlux
+        WebFilter reactiveSignIn() {
+            return (exchange, chain) -> chain.filter(exchange.mutate()
+                    .principal(Mono.justOrEmpty(header(exchange, "User")).map(name -> () -> name))
+                    .build());
+        }
+
         @Override
         public void doFilter(ServletRequest request, ServletResponse response, FilterChain chain)
                 throws IOException, ServletException {
@@ -114,9 +127,9 @@ class CallersTest {
         }
     }
 
-    @Test
-    void usersOfTheApplicationsOwnFilterAreCallers() {
-        try (App app = App.start("""
+    @OnBothStacks
+    void usersOfTheApplicationsOwnFilterAreCallers(App.Stack stack) {
+        try (App app = stack.start("""
                 ratelimit.policies.p:
                   paths: /**
                   plans: [member, anonymous]
@@ -139,20 +152,42 @@ class CallersTest {
 
         @Bean
         @Order(2)
+        @App.Mvc
         CallerResolver accounts(RateLimits usable) {
             return request ->
                     request.getHeader("Account") == null ? null : Caller.of("account", request.getHeader("Account"));
         }
 
         @Bean
+        @Order(1)
+        ReactiveCallerResolver failingLater() {
+            return exchange -> Mono.delay(Duration.ofMillis(1))
+                    .then(Mono.error(new IllegalStateException("no such token: " + header(exchange, "Token"))));
+        }
+
+        @Bean
+        @Order(2)
+        @App.WebFlux
+        ReactiveCallerResolver reactiveAccounts(ReactiveRateLimits usable) {
+            return exchange -> Mono.justOrEmpty(header(exchange, "Account")).map(id -> Caller.of("account", id));
+        }
+
+        @Bean("region")
+        @App.WebFlux
+        ReactiveKeyResolver reactiveRegion() {
+            return exchange -> Mono.just(header(exchange, "Region").toLowerCase(Locale.ROOT));
+        }
+
+        @Bean
+        @App.Mvc
         KeyResolver region() {
             return request -> request.getHeader("Region").toLowerCase(Locale.ROOT);
         }
     }
 
-    @OnBothStores
-    void aResolverThatFailsGivesNoFreePassAndLeaksNothing(App.On store, CapturedOutput log) {
-        try (App app = App.start(
+    @OnBothStacksAndStores
+    void aResolverThatFailsGivesNoFreePassAndLeaksNothing(App.Stack stack, App.On store, CapturedOutput log) {
+        try (App app = stack.start(
                 store, "ratelimit.policies.p: { paths: /**, limits.l: 1/min }", Anything.class, Resolvers.class)) {
             app.bean(LoggingSystem.class).setLogLevel("dev.ratelimit", LogLevel.DEBUG);
             assertThat(app.http.statuses(2, "/x", "Account: acme-secret")).containsExactly(200, 429);
@@ -162,9 +197,9 @@ class CallersTest {
         }
     }
 
-    @OnBothStores
-    void everyKindOfKeyCountsAndAMissingOneFallsBackToTheAddress(App.On store) {
-        try (App app = App.start(store, """
+    @OnBothStacksAndStores
+    void everyKindOfKeyCountsAndAMissingOneFallsBackToTheAddress(App.Stack stack, App.On store) {
+        try (App app = stack.start(store, """
                 ratelimit.trusted-proxies: 127.0.0.1
                 ratelimit.policies:
                   header: { paths: /header, limits.l: { rate: 1/min, key: "Header: X-Api-Key" } }
@@ -299,15 +334,22 @@ class CallersTest {
     }
 
     static class Probes {
+        @Bean("probes")
+        @App.WebFlux
+        ReactiveExemption reactiveProbes() {
+            return exchange -> Mono.just(header(exchange, "Probe").equals("yes"));
+        }
+
         @Bean
+        @App.Mvc
         Exemption probes() {
             return request -> request.getHeader("Probe").equals("yes");
         }
     }
 
-    @Test
-    void exemptionsLetThroughOnlyWhoTheyName() {
-        try (App app = App.start("""
+    @OnBothStacks
+    void exemptionsLetThroughOnlyWhoTheyName(App.Stack stack) {
+        try (App app = stack.start("""
                 ratelimit:
                   trusted-proxies: 127.0.0.1
                   exempt.beans: probes
@@ -328,14 +370,18 @@ class CallersTest {
         }
     }
 
-    @Test
-    void anUntrustedProxysAddressExemptsNobodyBehindIt() {
-        try (App app = App.start(
+    @OnBothStacks
+    void anUntrustedProxysAddressExemptsNobodyBehindIt(App.Stack stack) {
+        try (App app = stack.start(
                 "ratelimit: { exempt.addresses: 127.0.0.0/8, policies.p: { paths: /**, limits.l: 0/min } }",
                 Anything.class)) {
             assertThat(app.http.get("/x").status()).isEqualTo(200);
             assertThat(app.http.get("/x", "X-Forwarded-For: 203.0.113.1").status())
                     .isEqualTo(429);
         }
+    }
+
+    static String header(ServerWebExchange exchange, String name) {
+        return exchange.getRequest().getHeaders().getFirst(name);
     }
 }

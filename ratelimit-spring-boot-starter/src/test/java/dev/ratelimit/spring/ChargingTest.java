@@ -17,7 +17,7 @@ import org.springframework.context.annotation.Bean;
 import org.springframework.http.ResponseEntity;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.RestController;
-import org.springframework.web.context.request.async.DeferredResult;
+import reactor.core.publisher.Mono;
 
 /** Costs, and refunds by outcome. */
 class ChargingTest {
@@ -25,9 +25,18 @@ class ChargingTest {
     @RestController
     static class Work {
 
-        final Queue<DeferredResult<ResponseEntity<Void>>> waiting = new ConcurrentLinkedQueue<>();
+        final Queue<CompletableFuture<ResponseEntity<Void>>> waiting = new ConcurrentLinkedQueue<>();
+
+        @Bean("rows")
+        @App.WebFlux
+        ReactiveCostResolver reactiveRows() {
+            return exchange -> Mono.justOrEmpty(
+                            exchange.getRequest().getQueryParams().getFirst("rows"))
+                    .map(Long::valueOf);
+        }
 
         @Bean
+        @App.Mvc
         CostResolver rows() {
             return request -> Long.parseLong(request.getParameter("rows"));
         }
@@ -42,8 +51,8 @@ class ChargingTest {
         }
 
         @GetMapping("/work/later")
-        DeferredResult<ResponseEntity<Void>> later() {
-            DeferredResult<ResponseEntity<Void>> result = new DeferredResult<>();
+        CompletableFuture<ResponseEntity<Void>> later() {
+            CompletableFuture<ResponseEntity<Void>> result = new CompletableFuture<>();
             waiting.add(result);
             return result;
         }
@@ -60,9 +69,9 @@ class ChargingTest {
                   guard: { rate: 50/h, refund-on: [] }
             """;
 
-    @OnBothStores
-    void aCostComesFromThePolicyTheAnnotationOrTheRequest(App.On store) {
-        try (App app = App.start(store, POLICIES, Work.class, Anything.class)) {
+    @OnBothStacksAndStores
+    void aCostComesFromThePolicyTheAnnotationOrTheRequest(App.Stack stack, App.On store) {
+        try (App app = stack.start(store, POLICIES, Work.class, Anything.class)) {
             assertThat(Stream.of(
                                     "/list",
                                     "/export?rows=40",
@@ -83,9 +92,9 @@ class ChargingTest {
         }
     }
 
-    @OnBothStores
-    void theNamedOutcomesGiveBackTheRefundableLimits(App.On store) {
-        try (App app = App.start(store, POLICIES, Work.class, Anything.class)) {
+    @OnBothStacksAndStores
+    void theNamedOutcomesGiveBackTheRefundableLimits(App.Stack stack, App.On store) {
+        try (App app = stack.start(store, POLICIES, Work.class, Anything.class)) {
             for (String path : List.of("/work/x?status=503", "/work/throws", "/work/x?status=404")) {
                 assertThat(app.http.get(path).budget()).endsWith(" 3/2/3600");
                 await().pollDelay(Duration.ZERO).until(() -> used(app, "quota") == 0);
@@ -96,22 +105,22 @@ class ChargingTest {
         }
     }
 
-    @OnBothStores
-    void anAsynchronousRequestHoldsItsPlaceUntilItEnds(App.On store) {
-        try (App app = App.start(store, POLICIES, Work.class, Anything.class)) {
-            Queue<DeferredResult<ResponseEntity<Void>>> waiting = app.bean(Work.class).waiting;
+    @OnBothStacksAndStores
+    void anAsynchronousRequestHoldsItsPlaceUntilItEnds(App.Stack stack, App.On store) {
+        try (App app = stack.start(store, POLICIES, Work.class, Anything.class)) {
+            Queue<CompletableFuture<ResponseEntity<Void>>> waiting = app.bean(Work.class).waiting;
             CompletableFuture<List<Integer>> three = CompletableFuture.supplyAsync(
                     () -> Race.run(3, 3, i -> app.http.get("/work/later").status()));
             await().until(() -> waiting.size() == 3);
             assertThat(app.http.get("/work/x").status()).isEqualTo(429);
 
-            waiting.remove().setResult(ResponseEntity.ok().build());
-            waiting.remove().setErrorResult(new IllegalStateException());
+            waiting.remove().complete(ResponseEntity.ok().build());
+            waiting.remove().completeExceptionally(new IllegalStateException());
             await().until(() -> used(app, "quota") == 2);
 
             app.clock.advance(3_600_000);
             app.http.get("/work/x");
-            waiting.remove().setResult(ResponseEntity.status(502).build());
+            waiting.remove().complete(ResponseEntity.status(502).build());
             assertThat(three.join()).containsExactlyInAnyOrder(200, 500, 502);
             await().during(Duration.ofMillis(200)).until(() -> used(app, "quota") == 1);
         }

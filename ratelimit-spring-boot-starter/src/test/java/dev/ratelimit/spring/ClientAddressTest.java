@@ -4,10 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.springframework.boot.test.system.CapturedOutput;
 import org.springframework.boot.test.system.OutputCaptureExtension;
 
@@ -19,14 +18,16 @@ class ClientAddressTest {
     private static final String TRUSTED = TWO + "ratelimit.trusted-proxies: 127.0.0.1\n";
 
     @ParameterizedTest
-    @ValueSource(
-            strings = {
-                "spring.main.cloud-platform: kubernetes",
-                "server.forward-headers-strategy: native",
-                "server.forward-headers-strategy: framework"
-            })
-    void theTrustedProxiesAloneDecide(String platform) {
-        try (App app = App.start(TRUSTED + "ratelimit.exempt.addresses: 10.20.0.0/16\n" + platform, Anything.class)) {
+    @CsvSource({
+        "MVC, 'spring.main.cloud-platform: kubernetes'",
+        "MVC, 'server.forward-headers-strategy: native'",
+        "MVC, 'server.forward-headers-strategy: framework'",
+        "WEBFLUX, 'spring.main.cloud-platform: kubernetes'",
+        "WEBFLUX, 'server.forward-headers-strategy: native'",
+        "WEBFLUX, 'server.forward-headers-strategy: framework'"
+    })
+    void theTrustedProxiesAloneDecide(App.Stack stack, String platform) {
+        try (App app = stack.start(TRUSTED + "ratelimit.exempt.addresses: 10.20.0.0/16\n" + platform, Anything.class)) {
             assertThat(statuses(
                             app,
                             "X-Forwarded-For",
@@ -41,14 +42,16 @@ class ClientAddressTest {
     }
 
     @ParameterizedTest
-    @ValueSource(
-            strings = {
-                "",
-                "spring.main.cloud-platform: kubernetes",
-                "ratelimit.trusted-proxies: 192.0.2.1\nspring.main.cloud-platform: kubernetes"
-            })
-    void noHeaderFromAnUntrustedHopEarnsAnExemption(String settings) {
-        try (App app = App.start(
+    @CsvSource({
+        "MVC, ''",
+        "MVC, 'spring.main.cloud-platform: kubernetes'",
+        "MVC, 'ratelimit.trusted-proxies: 192.0.2.1\nspring.main.cloud-platform: kubernetes'",
+        "WEBFLUX, ''",
+        "WEBFLUX, 'spring.main.cloud-platform: kubernetes'",
+        "WEBFLUX, 'ratelimit.trusted-proxies: 192.0.2.1\nspring.main.cloud-platform: kubernetes'"
+    })
+    void noHeaderFromAnUntrustedHopEarnsAnExemption(App.Stack stack, String settings) {
+        try (App app = stack.start(
                 "ratelimit.policies.p: { paths: /**, limits.l: 0/min, exempt.addresses: [10.20.0.0/16, 127.0.0.1] }\n"
                         + settings,
                 Anything.class)) {
@@ -64,16 +67,16 @@ class ClientAddressTest {
         }
     }
 
-    @Test
-    void oneHeaderIsBelievedAndAnotherIsLoggedOnce(CapturedOutput log) {
-        try (App app = App.start(TRUSTED, Anything.class)) {
+    @OnBothStacks
+    void oneHeaderIsBelievedAndAnotherIsLoggedOnce(App.Stack stack, CapturedOutput log) {
+        try (App app = stack.start(TRUSTED, Anything.class)) {
             app.http.get("/x", "X-Forwarded-For: 203.0.113.9", "X-Real-IP: 203.0.113.9");
             assertThat(log.getOut()).doesNotContain("client-address-header");
             assertThat(statuses(app, "CF-Connecting-IP", "203.0.113.1", "203.0.113.2", "203.0.113.3"))
                     .containsExactly(200, 200, 429);
             assertThat(log.getOut()).containsOnlyOnce("set ratelimit.client-address-header: CF-Connecting-IP");
         }
-        try (App app = App.start(TRUSTED + "ratelimit.client-address-header: cf-connecting-ip", Anything.class)) {
+        try (App app = stack.start(TRUSTED + "ratelimit.client-address-header: cf-connecting-ip", Anything.class)) {
             assertThat(IntStream.range(0, 3)
                             .map(i -> app.http
                                     .get("/x", "CF-Connecting-IP: 203.0.113.1", "X-Forwarded-For: 192.0.2." + i)
@@ -83,9 +86,9 @@ class ClientAddressTest {
         }
     }
 
-    @Test
-    void forwardedIsReadFromTheRight() {
-        try (App app = App.start(TRUSTED + "ratelimit.client-address-header: Forwarded", Anything.class)) {
+    @OnBothStacks
+    void forwardedIsReadFromTheRight(App.Stack stack) {
+        try (App app = stack.start(TRUSTED + "ratelimit.client-address-header: Forwarded", Anything.class)) {
             assertThat(statuses(
                             app,
                             "Forwarded",

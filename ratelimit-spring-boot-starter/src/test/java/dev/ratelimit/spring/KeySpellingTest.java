@@ -9,7 +9,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.springframework.boot.test.system.CapturedOutput;
 import org.springframework.boot.test.system.OutputCaptureExtension;
@@ -67,9 +66,9 @@ class KeySpellingTest {
               order:  { paths: /order, limits.l: { rate: 1/min, key: "param:customer.id" } }
             """;
 
-    @Test
-    void theHandlersTypeDecides() {
-        try (App app = App.start(POLICIES, Api.class)) {
+    @OnBothStacks
+    void theHandlersTypeDecides(App.Stack stack) {
+        try (App app = stack.start(POLICIES, Api.class)) {
             Map.of(
                             "/long/", List.of("7", "07", "+7", "0x7", "%237", "%207", "0".repeat(900) + "7"),
                             "/uuid/",
@@ -112,9 +111,9 @@ class KeySpellingTest {
         }
     }
 
-    @Test
-    void aMissingKeyIsCountedByAddressSkippedOrRefused(CapturedOutput log) {
-        try (App app = App.start("""
+    @OnBothStacks
+    void aMissingKeyIsCountedByAddressSkippedOrRefused(App.Stack stack, CapturedOutput log) {
+        try (App app = stack.start("""
                 ratelimit.policies:
                   typo:    { paths: /typo, limits.l: { rate: 9/min, key: "header:X-Api-Kye" } }
                   seen:    { paths: /seen, limits.l: { rate: 9/min, key: "header:X-Seen" } }

@@ -21,6 +21,7 @@ import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.RequestMapping;
 import org.springframework.web.bind.annotation.RequestParam;
 import org.springframework.web.bind.annotation.RestController;
+import org.springframework.web.reactive.config.WebFluxConfigurer;
 import org.springframework.web.servlet.ModelAndView;
 import org.springframework.web.servlet.config.annotation.PathMatchConfigurer;
 import org.springframework.web.servlet.config.annotation.WebMvcConfigurer;
@@ -107,6 +108,15 @@ class MatchingTest {
     }
 
     static class AnyCase implements WebMvcConfigurer {
+
+        @App.WebFlux
+        static class OnWebFlux implements WebFluxConfigurer {
+            @Override
+            public void configurePathMatching(org.springframework.web.reactive.config.PathMatchConfigurer paths) {
+                paths.setUseCaseSensitiveMatch(false);
+            }
+        }
+
         @Override
         public void configurePathMatch(PathMatchConfigurer paths) {
             PathPatternParser parser = new PathPatternParser();
@@ -116,10 +126,18 @@ class MatchingTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"'', ''", "/shop, ''", "'', /mvc", "/shop, /mvc"})
-    void noSpellingOfASpentPathReachesItsHandler(String context, String servlet) {
-        try (App app = App.start("""
+    @CsvSource({
+        "MVC, '', ''",
+        "MVC, /shop, ''",
+        "MVC, '', /mvc",
+        "MVC, /shop, /mvc",
+        "WEBFLUX, '', ''",
+        "WEBFLUX, /shop, ''"
+    })
+    void noSpellingOfASpentPathReachesItsHandler(App.Stack stack, String context, String servlet) {
+        try (App app = stack.start("""
                 server.servlet.context-path: "%s"
+                spring.webflux.base-path: "${server.servlet.context-path}"
                 spring.mvc.servlet.path: "%s/"
                 ratelimit.policies.login: { paths: /login, limits.l: 1/min }
                 """.formatted(context, servlet), Logins.class, AnyCase.class)) {
@@ -144,9 +162,9 @@ class MatchingTest {
         }
     }
 
-    @Test
-    void exclusionsFreePathsAndMethodsNarrowAPolicy() {
-        try (App app = App.start("""
+    @OnBothStacks
+    void exclusionsFreePathsAndMethodsNarrowAPolicy(App.Stack stack) {
+        try (App app = stack.start("""
                 ratelimit.policies:
                   api:
                     paths: [api/**, "/{tenant}/files/*"]
@@ -235,9 +253,9 @@ class MatchingTest {
         void costly() {}
     }
 
-    @OnBothStores
-    void anAnnotationFollowsTheHandlerThatSpringChooses(App.On store) {
-        try (App app = App.start(store, """
+    @OnBothStacksAndStores
+    void anAnnotationFollowsTheHandlerThatSpringChooses(App.Stack stack, App.On store) {
+        try (App app = stack.start(store, """
                 limits.inherited: 8/min
                 ratelimit.policies.wide: { paths: [/c/items/**, /s/costly], limits.l: 20/min }
                 """, Annotated.class, Shared.class)) {
@@ -275,6 +293,16 @@ class MatchingTest {
         void thing() {}
 
         @Bean
+        org.springframework.web.reactive.function.server.RouterFunction<?> reactive() {
+            var ok = org.springframework.web.reactive.function.server.ServerResponse.ok()
+                    .build();
+            return org.springframework.web.reactive.function.server.RouterFunctions.route()
+                    .GET("/things/special", request -> ok)
+                    .GET("/functional", request -> ok)
+                    .build();
+        }
+
+        @Bean
         RouterFunction<?> functional() {
             return RouterFunctions.route()
                     .GET("/things/special", request -> ServerResponse.ok().build())
@@ -283,18 +311,18 @@ class MatchingTest {
         }
     }
 
-    @Test
-    void aCatchAllAnnotationLeavesOtherHandlersAlone() {
-        try (App app = App.start("", CatchAll.class)) {
+    @OnBothStacks
+    void aCatchAllAnnotationLeavesOtherHandlersAlone(App.Stack stack) {
+        try (App app = stack.start("", CatchAll.class)) {
             assertThat(app.http.statuses(2, "/page")).containsExactly(200, 429);
             assertThat(app.http.statuses(2, "/actuator/health")).containsOnly(200);
             assertThat(app.http.statuses(2, "/functional")).containsOnly(200);
         }
     }
 
-    @Test
-    void aFunctionalRouteIsNotChargedForAnAnnotatedOneThatItShadows() {
-        try (App app = App.start("", CatchAll.class)) {
+    @OnBothStacks
+    void aFunctionalRouteIsNotChargedForAnAnnotatedOneThatItShadows(App.Stack stack) {
+        try (App app = stack.start("", CatchAll.class)) {
             assertThat(app.http.statuses(2, "/things/special")).containsOnly(200);
             assertThat(app.http.statuses(2, "/things/1")).containsExactly(200, 429);
         }
@@ -341,9 +369,9 @@ class MatchingTest {
         }
     }
 
-    @Test
-    void neitherATrialNorAProxyHidesALimit() {
-        try (App app = App.start("", OnTrial.class, Proxied.class)) {
+    @OnBothStacks
+    void neitherATrialNorAProxyHidesALimit(App.Stack stack) {
+        try (App app = stack.start("", OnTrial.class, Proxied.class)) {
             assertThat(app.http.statuses(2, "/trial")).containsExactly(200, 429);
             assertThat(app.http.statuses(2, "/proxied")).containsExactly(200, 429);
             assertThat(app.bean(CurrentRules.class).get().policy("adapter.proxied"))

@@ -14,7 +14,6 @@ import java.util.Objects;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.boot.web.servlet.ServletRegistrationBean;
@@ -22,6 +21,7 @@ import org.springframework.context.annotation.Bean;
 import org.springframework.web.bind.annotation.CrossOrigin;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.RestController;
+import org.springframework.web.server.WebFilter;
 
 /** Only a browser's preflight is free, and nothing free checks a credential or does a handler's work. */
 class PreflightTest {
@@ -29,9 +29,9 @@ class PreflightTest {
     private static final String GUARD =
             "ratelimit.policies.p: { paths: /**, stage: before-authentication, limits.l: 1/h }";
 
-    @Test
-    void aRequestThatNoBrowserSendsAsAPreflightIsAnOrdinaryOne() {
-        try (App app = App.start(
+    @OnBothStacks
+    void aRequestThatNoBrowserSendsAsAPreflightIsAnOrdinaryOne(App.Stack stack) {
+        try (App app = stack.start(
                 GUARD, App.Secured.class, SignInTest.Passwords.class, SignInTest.Form.class, Anything.class)) {
             assertThat(IntStream.range(0, 3).map(i -> options(app, "/x", ""))).doesNotContain(429);
             assertThat(app.http.get("/x").status()).isEqualTo(401);
@@ -70,14 +70,26 @@ class PreflightTest {
             chain.doFilter(request, response);
         }
 
+        @Bean
+        WebFilter reactiveKeys() {
+            return (exchange, chain) -> {
+                Stream.of(
+                                CallersTest.header(exchange, "Pin"),
+                                exchange.getRequest().getQueryParams().getFirst("pin"))
+                        .filter(Objects::nonNull)
+                        .forEach(checked::add);
+                return chain.filter(exchange);
+            };
+        }
+
         @CrossOrigin
         @GetMapping(path = "/search", params = "q")
         void search() {}
     }
 
-    @Test
-    void aFreePreflightShowsAuthenticationNoCredentialOfAnyName() {
-        try (App app = App.start(GUARD, OwnKeys.class)) {
+    @OnBothStacks
+    void aFreePreflightShowsAuthenticationNoCredentialOfAnyName(App.Stack stack) {
+        try (App app = stack.start(GUARD, OwnKeys.class)) {
             assertThat(IntStream.range(0, 3).map(i -> options(app, "/search?q=1&pin=2", "", "Pin: 3")))
                     .containsOnly(200);
             assertThat(app.bean(OwnKeys.class).checked).isEmpty();

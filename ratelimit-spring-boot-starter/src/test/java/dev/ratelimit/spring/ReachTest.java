@@ -22,6 +22,7 @@ import org.springframework.boot.test.system.OutputCaptureExtension;
 import org.springframework.boot.web.servlet.ServletRegistrationBean;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.event.EventListener;
+import org.springframework.http.MediaType;
 import org.springframework.http.ResponseEntity;
 import org.springframework.stereotype.Controller;
 import org.springframework.web.bind.annotation.GetMapping;
@@ -29,6 +30,8 @@ import org.springframework.web.bind.annotation.RestController;
 import org.springframework.web.context.support.AnnotationConfigWebApplicationContext;
 import org.springframework.web.servlet.DispatcherServlet;
 import org.springframework.web.servlet.config.annotation.EnableWebMvc;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
 import tools.jackson.databind.json.JsonMapper;
 
 /** Limits apply wherever they say that they do, and nowhere else. */
@@ -90,8 +93,8 @@ class ReachTest {
         }
     }
 
-    @Test
-    void healthProbesAreLimitedOnlyByAPolicyThatNamesThem() {
+    @OnBothStacks
+    void healthProbesAreLimitedOnlyByAPolicyThatNamesThem(App.Stack stack) {
         String probes = """
                 management.endpoints.web.exposure.include: "*"
                 management.endpoint.health.probes: { enabled: true, add-additional-paths: true }
@@ -99,7 +102,7 @@ class ReachTest {
                   all: { paths: [/**, /actuator/**], limits.l: 0/min }
                   guard: { paths: /**, stage: before-authentication, limits.l: 1/min }
                 """;
-        try (App app = App.start(probes, Anything.class)) {
+        try (App app = stack.start(probes, Anything.class)) {
             assertThat(Stream.of("/x", "/actuator/beans", "/actuator/health/../../x", "/actuator/healthy")
                             .map(path -> app.http.get(path).status()))
                     .containsOnly(429);
@@ -111,7 +114,7 @@ class ReachTest {
                             .status())
                     .isEqualTo(429);
         }
-        try (App app = App.start(
+        try (App app = stack.start(
                 probes
                         + "  health: { paths: /manage/up, limits.l: 1/min }\nmanagement.endpoints.web: { base-path: /manage, path-mapping.health: up }",
                 Anything.class)) {
@@ -163,9 +166,9 @@ class ReachTest {
         }
     }
 
-    @Test
-    void aRequestThatSecurityAnswersUnderAWildcardIsLoggedOnce(CapturedOutput log) {
-        try (App app = App.start(
+    @OnBothStacks
+    void aRequestThatSecurityAnswersUnderAWildcardIsLoggedOnce(App.Stack stack, CapturedOutput log) {
+        try (App app = stack.start(
                 "ratelimit.policies.p: { paths: [/log*, /x/**], limits.l: 9/min }",
                 App.Secured.class,
                 SignInTest.Passwords.class,
@@ -200,6 +203,19 @@ class ReachTest {
         }
 
         @Bean
+        ReactiveRefusalWriter reactiveWriter() {
+            return (refusal, exchange) -> {
+                exchange.getResponse().getHeaders().setContentType(MediaType.TEXT_HTML);
+                return exchange.getResponse().writeWith(Flux.error(new IOException()));
+            };
+        }
+
+        @Bean
+        ReactiveCallerResolver reactiveAccounts() {
+            return exchange -> Mono.just(accounts().resolve(null));
+        }
+
+        @Bean
         CallerResolver accounts() {
             return request -> Caller.of("account", "acme").withAllowance("apj", "l", Allowance.of("9/month"));
         }
@@ -210,9 +226,9 @@ class ReachTest {
         }
     }
 
-    @Test
-    void theApplicationsOwnMistakesDoNoHarmAndAreNamed(CapturedOutput log) {
-        try (App app = App.start(
+    @OnBothStacks
+    void theApplicationsOwnMistakesDoNoHarmAndAreNamed(App.Stack stack, CapturedOutput log) {
+        try (App app = stack.start(
                 "ratelimit.policies.api: { paths: /**, limits: { l: 2/min, trial: { rate: 2/month, shadow: true, thresholds: 50% } } }",
                 Anything.class, Faulty.class)) {
             app.http.statuses(2, "/x");

@@ -1,5 +1,6 @@
 package dev.ratelimit.spring;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ratelimit.fixtures.Http;
@@ -12,15 +13,19 @@ import java.util.Map;
 import java.util.UUID;
 import java.util.stream.Stream;
 import org.greenbytes.http.sfv.Parser;
-import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.springframework.context.annotation.Bean;
 import org.springframework.web.bind.annotation.CrossOrigin;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.RestController;
+import org.springframework.web.cors.CorsConfiguration;
+import org.springframework.web.cors.reactive.CorsWebFilter;
+import org.springframework.web.reactive.config.WebFluxConfigurer;
+import org.springframework.web.server.ServerWebExchange;
 import org.springframework.web.servlet.config.annotation.CorsRegistry;
 import org.springframework.web.servlet.config.annotation.WebMvcConfigurer;
+import reactor.core.publisher.Mono;
 import tools.jackson.databind.json.JsonMapper;
 
 /** Headers and bodies. */
@@ -28,9 +33,9 @@ class ResponsesTest {
 
     private static final String SHOP = "Origin: https://shop.example";
 
-    @Test
-    void retryAfterIsRoundedUpAndTrue() {
-        try (App app = App.start("""
+    @OnBothStacks
+    void retryAfterIsRoundedUpAndTrue(App.Stack stack) {
+        try (App app = stack.start("""
                 ratelimit.policies:
                   fast:   { paths: /fast, limits.l: { rate: 5/s, burst: 1 } }
                   slow:   { paths: /slow, limits.l: { rate: 1/1400ms, burst: 1 } }
@@ -49,9 +54,9 @@ class ResponsesTest {
         }
     }
 
-    @Test
-    void eachStyleDescribesItsOwnPolicies() {
-        try (App app = App.start("""
+    @OnBothStacks
+    void eachStyleDescribesItsOwnPolicies(App.Stack stack) {
+        try (App app = stack.start("""
                 ratelimit.policies:
                   x:      { paths: [/x, /all], response.headers: X-RateLimit, limits.l: { rate: 9/min, resource: core } }
                   silent: { paths: [/none, /all], response: { headers: none, retry-after: false }, limits.l: 1/h }
@@ -92,9 +97,9 @@ class ResponsesTest {
         }
     }
 
-    @Test
-    void bodiesTakeTheirTextsFromTheLimitThePolicyOrTheDefaults() {
-        try (App app = App.start("""
+    @OnBothStacks
+    void bodiesTakeTheirTextsFromTheLimitThePolicyOrTheDefaults(App.Stack stack) {
+        try (App app = stack.start("""
                 ratelimit:
                   response.url: https://docs.example/limits
                   policies:
@@ -151,7 +156,17 @@ class ResponsesTest {
         }
     }
 
-    static class OwnBody implements RefusalWriter {
+    static class OwnBody implements RefusalWriter, ReactiveRefusalWriter {
+        @Override
+        public Mono<Void> write(Refusal refusal, ServerWebExchange exchange) {
+            if (exchange.getRequest().getQueryParams().containsKey("fail")) {
+                throw new IllegalStateException();
+            }
+            String text = refusal.refusedBy().policy().name() + ": " + refusal.message();
+            return exchange.getResponse()
+                    .writeWith(Mono.just(exchange.getResponse().bufferFactory().wrap(text.getBytes(UTF_8))));
+        }
+
         @Override
         public void write(Refusal refusal, HttpServletRequest request, HttpServletResponse response)
                 throws IOException {
@@ -162,9 +177,9 @@ class ResponsesTest {
         }
     }
 
-    @Test
-    void theApplicationsWriterServesPoliciesThatChooseNoBody() {
-        try (App app = App.start("""
+    @OnBothStacks
+    void theApplicationsWriterServesPoliciesThatChooseNoBody(App.Stack stack) {
+        try (App app = stack.start("""
                 ratelimit.policies:
                   own: { paths: /own, limits.l: 1/s }
                   stock: { paths: /stock, response.body: problem, limits.l: 0/s }
@@ -177,9 +192,9 @@ class ResponsesTest {
         }
     }
 
-    @Test
-    void aRequestThatCanNeverFitIsPromisedNoWait() {
-        try (App app = App.start("""
+    @OnBothStacks
+    void aRequestThatCanNeverFitIsPromisedNoWait(App.Stack stack) {
+        try (App app = stack.start("""
                 ratelimit.policies:
                   closed: { paths: /closed, plans: [pro, anonymous], limits.l: { rate: 9/min, plans.anonymous: 0/min } }
                   costly: { paths: /costly, cost: 11, limits.l: 10/min }
@@ -193,9 +208,9 @@ class ResponsesTest {
         }
     }
 
-    @Test
-    void theTwoStagesShareOneSetOfHeaders() {
-        try (App app = App.start("""
+    @OnBothStacks
+    void theTwoStagesShareOneSetOfHeaders(App.Stack stack) {
+        try (App app = stack.start("""
                 ratelimit.policies:
                   early: { paths: /**, stage: before-authentication, response.request-id: true, limits.l: { rate: 4/min, resource: door } }
                   late: { paths: /late, limits.l: 1/min }
@@ -232,20 +247,44 @@ class ResponsesTest {
                     .exposedHeaders("ETag");
         }
 
+        @App.WebFlux
+        static class OnWebFlux implements WebFluxConfigurer {
+            @Override
+            public void addCorsMappings(org.springframework.web.reactive.config.CorsRegistry registry) {
+                registry.addMapping("/registry")
+                        .allowedOrigins("https://shop.example")
+                        .exposedHeaders("ETag");
+            }
+        }
+
         @Bean
         org.springframework.web.filter.CorsFilter corsFilter() {
-            var rules = new org.springframework.web.cors.CorsConfiguration();
+            return new org.springframework.web.filter.CorsFilter(request -> rulesFor(request.getRequestURI()));
+        }
+
+        @Bean
+        CorsWebFilter corsWebFilter() {
+            return new CorsWebFilter(
+                    exchange -> rulesFor(exchange.getRequest().getPath().value()));
+        }
+
+        private static CorsConfiguration rulesFor(String path) {
+            CorsConfiguration rules = new CorsConfiguration();
             rules.addAllowedOrigin("https://shop.example");
             rules.addExposedHeader("ETag");
-            return new org.springframework.web.filter.CorsFilter(
-                    request -> request.getRequestURI().equals("/filter") ? rules : null);
+            return path.equals("/filter") ? rules : null;
         }
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"before-authentication", "after-authentication"})
-    void aBrowserCanReadARefusalExactlyWhereItCanReadASuccess(String stage) {
-        try (App app = App.start(
+    @CsvSource({
+        "MVC, before-authentication",
+        "MVC, after-authentication",
+        "WEBFLUX, before-authentication",
+        "WEBFLUX, after-authentication"
+    })
+    void aBrowserCanReadARefusalExactlyWhereItCanReadASuccess(App.Stack stack, String stage) {
+        try (App app = stack.start(
                 "ratelimit.policies.p: { paths: /**, stage: %s, limits.l: 1/min }".formatted(stage),
                 CrossOriginRoutes.class)) {
             for (String path : List.of("/annotation", "/registry", "/filter")) {

@@ -16,19 +16,24 @@ import java.time.Instant;
 import java.util.Base64;
 import java.util.List;
 import javax.crypto.spec.SecretKeySpec;
-import org.junit.jupiter.api.Test;
 import org.springframework.context.annotation.Bean;
 import org.springframework.security.config.Customizer;
 import org.springframework.security.config.annotation.web.builders.HttpSecurity;
+import org.springframework.security.config.web.server.ServerHttpSecurity;
+import org.springframework.security.core.userdetails.ReactiveUserDetailsService;
 import org.springframework.security.core.userdetails.User;
 import org.springframework.security.core.userdetails.UserDetailsService;
 import org.springframework.security.oauth2.jwt.JwtDecoder;
 import org.springframework.security.oauth2.jwt.NimbusJwtDecoder;
+import org.springframework.security.oauth2.jwt.NimbusReactiveJwtDecoder;
+import org.springframework.security.oauth2.jwt.ReactiveJwtDecoder;
 import org.springframework.security.provisioning.InMemoryUserDetailsManager;
 import org.springframework.security.web.SecurityFilterChain;
+import org.springframework.security.web.server.SecurityWebFilterChain;
 import org.springframework.web.bind.annotation.PostMapping;
 import org.springframework.web.bind.annotation.RestController;
 import org.springframework.web.cors.CorsConfiguration;
+import reactor.core.publisher.Mono;
 
 /** With Spring Security in between the two filters. */
 class SecurityTest {
@@ -37,6 +42,22 @@ class SecurityTest {
 
     static class Tokens {
         @Bean
+        @App.WebFlux
+        SecurityWebFilterChain reactiveApi(ServerHttpSecurity http) {
+            ReactiveJwtDecoder decoder = NimbusReactiveJwtDecoder.withSecretKey(new SecretKeySpec(KEY, "HmacSHA256"))
+                    .build();
+            return http.authorizeExchange(it -> it.pathMatchers("/admin")
+                            .hasAuthority("SCOPE_admin")
+                            .anyExchange()
+                            .authenticated())
+                    .cors(cors ->
+                            cors.configurationSource(exchange -> new CorsConfiguration().applyPermitDefaultValues()))
+                    .oauth2ResourceServer(server -> server.jwt(jwt -> jwt.jwtDecoder(decoder)))
+                    .build();
+        }
+
+        @Bean
+        @App.Mvc
         SecurityFilterChain api(HttpSecurity http) {
             return http.authorizeHttpRequests(it -> it.requestMatchers("/admin")
                             .hasAuthority("SCOPE_admin")
@@ -57,12 +78,28 @@ class SecurityTest {
 
     static class Passwords {
         @Bean
+        @App.WebFlux
+        SecurityWebFilterChain reactiveSite(ServerHttpSecurity http) {
+            return http.authorizeExchange(it -> it.anyExchange().authenticated())
+                    .csrf(csrf -> csrf.disable())
+                    .httpBasic(Customizer.withDefaults())
+                    .formLogin(Customizer.withDefaults())
+                    .build();
+        }
+
+        @Bean
+        @App.Mvc
         SecurityFilterChain site(HttpSecurity http) {
             return http.authorizeHttpRequests(it -> it.anyRequest().authenticated())
                     .csrf(csrf -> csrf.disable())
                     .httpBasic(Customizer.withDefaults())
                     .formLogin(Customizer.withDefaults())
                     .build();
+        }
+
+        @Bean
+        ReactiveUserDetailsService reactiveUsers(UserDetailsService users) {
+            return name -> Mono.fromCallable(() -> users.loadUserByUsername(name));
         }
 
         @Bean
@@ -73,9 +110,9 @@ class SecurityTest {
         }
     }
 
-    @OnBothStores
-    void onlyGuessedTokensCountAsFailures(App.On store) throws JOSEException {
-        try (App app = App.start(store, """
+    @OnBothStacksAndStores
+    void onlyGuessedTokensCountAsFailures(App.Stack stack, App.On store) throws JOSEException {
+        try (App app = stack.start(store, """
                 ratelimit.policies.api:
                   paths: /**
                   limits.l: 100/min
@@ -103,9 +140,9 @@ class SecurityTest {
         }
     }
 
-    @Test
-    void aBasicEntryPointsErrorPageBecomesA429Too() {
-        try (App app = App.start(
+    @OnBothStacks
+    void aBasicEntryPointsErrorPageBecomesA429Too(App.Stack stack) {
+        try (App app = stack.start(
                 "ratelimit.policies.p: { paths: /**, failed-authentications: 2/min }",
                 App.Secured.class,
                 Passwords.class,
@@ -117,9 +154,9 @@ class SecurityTest {
         }
     }
 
-    @Test
-    void aForbiddenRequestSpendsAndClaimsAndAuthoritiesAreRead() throws JOSEException {
-        try (App app = App.start("""
+    @OnBothStacks
+    void aForbiddenRequestSpendsAndClaimsAndAuthoritiesAreRead(App.Stack stack) throws JOSEException {
+        try (App app = stack.start("""
                 ratelimit.policies.tenants:
                   paths: /**
                   exempt.authorities: SCOPE_internal
@@ -146,9 +183,9 @@ class SecurityTest {
         }
     }
 
-    @Test
-    void aRefusalAheadOfSecurityHasSecuritysCorsHeaders() {
-        try (App app = App.start(
+    @OnBothStacks
+    void aRefusalAheadOfSecurityHasSecuritysCorsHeaders(App.Stack stack) {
+        try (App app = stack.start(
                 "ratelimit.policies.p: { paths: /**, stage: before-authentication, limits.l: 0/min }",
                 App.Secured.class,
                 Tokens.class,
@@ -160,9 +197,9 @@ class SecurityTest {
         }
     }
 
-    @OnBothStores
-    void onlyFailedFormSignInsCountAndParallelGuessesCannotOverrun(App.On store) {
-        try (App app = App.start(store, """
+    @OnBothStacksAndStores
+    void onlyFailedFormSignInsCountAndParallelGuessesCannotOverrun(App.Stack stack, App.On store) {
+        try (App app = stack.start(store, """
                 ratelimit.policies.sign-in:
                   paths: /login
                   methods: POST
@@ -195,9 +232,9 @@ class SecurityTest {
         }
     }
 
-    @Test
-    void aGoodPasswordBuysNoFreeGuessAtSomethingElse() {
-        try (App app = App.start(
+    @OnBothStacks
+    void aGoodPasswordBuysNoFreeGuessAtSomethingElse(App.Stack stack) {
+        try (App app = stack.start(
                 "ratelimit.policies.p: { paths: /code, refund-on: signed-in, limits.l: 2/min }",
                 App.Secured.class,
                 Passwords.class,
@@ -214,19 +251,19 @@ class SecurityTest {
         void login() {}
     }
 
-    @Test
-    void aPolicyThatWouldNeverSeeTheLoginStopsTheStartUp() {
-        assertThatThrownBy(() -> App.start("", App.Secured.class, Passwords.class, Unreachable.class)
+    @OnBothStacks
+    void aPolicyThatWouldNeverSeeTheLoginStopsTheStartUp(App.Stack stack) {
+        assertThatThrownBy(() -> stack.start("", App.Secured.class, Passwords.class, Unreachable.class)
                         .close())
                 .hasMessageContainingAll("Unreachable.login()", "stage: before-authentication");
-        assertThatThrownBy(() -> App.start(
+        assertThatThrownBy(() -> stack.start(
                                 "ratelimit.policies.p: { paths: /login, limits.l: 5/min }",
                                 App.Secured.class,
                                 Passwords.class)
                         .close())
                 .hasMessageContainingAll("ratelimit.policies.p.paths", "stage: before-authentication");
 
-        try (App app = App.start(
+        try (App app = stack.start(
                 "ratelimit.policies.p: { paths: [/**, /x], limits.l: 1/min }",
                 App.Secured.class,
                 Passwords.class,

@@ -10,36 +10,43 @@ import jakarta.servlet.http.HttpServletRequest;
 import java.io.IOException;
 import java.nio.charset.Charset;
 import java.nio.charset.StandardCharsets;
+import java.security.Principal;
 import java.util.Base64;
-import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.springframework.boot.test.system.CapturedOutput;
 import org.springframework.boot.test.system.OutputCaptureExtension;
 import org.springframework.context.annotation.Bean;
+import org.springframework.core.io.buffer.DataBufferUtils;
 import org.springframework.http.ResponseEntity;
+import org.springframework.http.server.reactive.ServerHttpRequest;
 import org.springframework.security.authentication.AuthenticationManager;
 import org.springframework.security.authentication.BadCredentialsException;
+import org.springframework.security.authentication.UserDetailsRepositoryReactiveAuthenticationManager;
 import org.springframework.security.authentication.UsernamePasswordAuthenticationToken;
 import org.springframework.security.config.Customizer;
 import org.springframework.security.config.annotation.authentication.configuration.AuthenticationConfiguration;
 import org.springframework.security.config.annotation.web.builders.HttpSecurity;
+import org.springframework.security.config.web.server.ServerHttpSecurity;
+import org.springframework.security.core.userdetails.ReactiveUserDetailsService;
 import org.springframework.security.core.userdetails.User;
 import org.springframework.security.core.userdetails.UserDetailsService;
 import org.springframework.security.crypto.password.PasswordEncoder;
 import org.springframework.security.web.SecurityFilterChain;
+import org.springframework.security.web.server.SecurityWebFilterChain;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.PostMapping;
 import org.springframework.web.bind.annotation.RequestBody;
 import org.springframework.web.bind.annotation.RestController;
+import reactor.core.publisher.Mono;
 import tools.jackson.databind.json.JsonMapper;
 
 /** The manual's sign-in recipe, on a form, a JSON login and HTTP Basic. */
@@ -70,6 +77,11 @@ class SignInTest {
         }
 
         @Bean
+        ReactiveUserDetailsService reactiveUsers(UserDetailsService users) {
+            return name -> Mono.fromCallable(() -> users.loadUserByUsername(name));
+        }
+
+        @Bean
         UserDetailsService users() {
             return name -> User.withUsername(name).password("right").build();
         }
@@ -77,6 +89,17 @@ class SignInTest {
 
     static class Form {
         @Bean
+        @App.WebFlux
+        SecurityWebFilterChain reactiveSite(ServerHttpSecurity http) {
+            return http.authorizeExchange(it -> it.anyExchange().authenticated())
+                    .csrf(csrf -> csrf.disable())
+                    .httpBasic(Customizer.withDefaults())
+                    .formLogin(Customizer.withDefaults())
+                    .build();
+        }
+
+        @Bean
+        @App.Mvc
         SecurityFilterChain site(HttpSecurity http) {
             return http.authorizeHttpRequests(it -> it.anyRequest().authenticated())
                     .csrf(csrf -> csrf.disable())
@@ -86,42 +109,78 @@ class SignInTest {
         }
     }
 
-    @RestController
     static class JsonLogin {
-        private final AuthenticationManager manager;
 
-        JsonLogin(AuthenticationConfiguration security) {
-            manager = security.getAuthenticationManager();
+        @App.WebFlux
+        @RestController
+        static class OnWebFlux {
+            private final UserDetailsRepositoryReactiveAuthenticationManager manager;
+
+            OnWebFlux(ReactiveUserDetailsService users, Passwords passwords) {
+                manager = new UserDetailsRepositoryReactiveAuthenticationManager(users);
+                manager.setPasswordEncoder(passwords);
+            }
+
+            @Bean
+            SecurityWebFilterChain api(ServerHttpSecurity http) {
+                return http.authorizeExchange(it -> it.pathMatchers("/login")
+                                .permitAll()
+                                .anyExchange()
+                                .authenticated())
+                        .csrf(csrf -> csrf.disable())
+                        .httpBasic(Customizer.withDefaults())
+                        .build();
+            }
+
+            /** Spring Security's Basic filter turns the failure into a 401. */
+            @PostMapping("/login")
+            Mono<String> login(ServerHttpRequest request) {
+                return DataBufferUtils.join(request.getBody())
+                        .map(body -> JsonMapper.shared().readValue(body.asInputStream(true), Login.class))
+                        .flatMap(login -> manager.authenticate(UsernamePasswordAuthenticationToken.unauthenticated(
+                                login.username(), login.password())))
+                        .map(Principal::getName);
+            }
         }
 
-        @Bean
-        SecurityFilterChain api(HttpSecurity http) {
-            return http.authorizeHttpRequests(it -> it.requestMatchers("/login", "/error")
-                            .permitAll()
-                            .anyRequest()
-                            .authenticated())
-                    .csrf(csrf -> csrf.disable())
-                    .httpBasic(Customizer.withDefaults())
-                    .build();
-        }
+        @App.Mvc
+        @RestController
+        static class OnMvc {
+            private final AuthenticationManager manager;
 
-        /** As a hand-written login filter does, it reads JSON whatever the content type says. */
-        @PostMapping("/login")
-        ResponseEntity<String> login(HttpServletRequest request) throws IOException {
-            Login login = JsonMapper.shared().readValue(request.getInputStream(), Login.class);
-            try {
-                return ResponseEntity.ok(manager.authenticate(
-                                UsernamePasswordAuthenticationToken.unauthenticated(login.username(), login.password()))
-                        .getName());
-            } catch (BadCredentialsException e) {
-                return ResponseEntity.status(401).build();
+            OnMvc(AuthenticationConfiguration security) {
+                manager = security.getAuthenticationManager();
+            }
+
+            @Bean
+            SecurityFilterChain api(HttpSecurity http) {
+                return http.authorizeHttpRequests(it -> it.requestMatchers("/login", "/error")
+                                .permitAll()
+                                .anyRequest()
+                                .authenticated())
+                        .csrf(csrf -> csrf.disable())
+                        .httpBasic(Customizer.withDefaults())
+                        .build();
+            }
+
+            /** As a hand-written login filter does, it reads JSON whatever the content type says. */
+            @PostMapping("/login")
+            ResponseEntity<String> login(HttpServletRequest request) throws IOException {
+                Login login = JsonMapper.shared().readValue(request.getInputStream(), Login.class);
+                try {
+                    return ResponseEntity.ok(manager.authenticate(UsernamePasswordAuthenticationToken.unauthenticated(
+                                    login.username(), login.password()))
+                            .getName());
+                } catch (BadCredentialsException e) {
+                    return ResponseEntity.status(401).build();
+                }
             }
         }
     }
 
-    @OnBothStores
-    void aJsonLoginCountsEachNameAndNotItsNeighbours(App.On store) {
-        try (App app = start(store, RECIPE, JsonLogin.class)) {
+    @OnBothStacksAndStores
+    void aJsonLoginCountsEachNameAndNotItsNeighbours(App.Stack stack, App.On store) {
+        try (App app = start(stack, store, RECIPE, JsonLogin.class)) {
             assertThat(IntStream.range(0, 30).mapToObj(i -> json(app, "ann", "guess", from(i))))
                     .startsWith(401, 401, 401, 401, 401, 429)
                     .containsOnly(401, 429)
@@ -134,9 +193,9 @@ class SignInTest {
         }
     }
 
-    @Test
-    void noSpellingOrSecondValueGetsALockedNameChecked() {
-        try (App app = start(App.On.MEMORY, RECIPE, JsonLogin.class)) {
+    @OnBothStacks
+    void noSpellingOrSecondValueGetsALockedNameChecked(App.Stack stack) {
+        try (App app = start(stack, App.On.MEMORY, RECIPE, JsonLogin.class)) {
             IntStream.range(0, 5).forEach(i -> json(app, "ann", "guess"));
             String plain = "{\"username\":\"ann\",\"password\":\"right\"}";
             Stream<Http.Answer> tries = Stream.concat(
@@ -167,9 +226,9 @@ class SignInTest {
         }
     }
 
-    @OnBothStores
-    void theFormAndBasicShareOneCountForEachName(App.On store) {
-        try (App app = start(store, RECIPE, Form.class)) {
+    @OnBothStacksAndStores
+    void theFormAndBasicShareOneCountForEachName(App.Stack stack, App.On store) {
+        try (App app = start(stack, store, RECIPE, Form.class)) {
             assertThat(app.http.statuses(9, "/x", basic("ann:right"))).containsOnly(200);
             assertThat(app.http.statuses(2, "/x", basic("ANN:wrong"))).containsOnly(401);
             assertThat(IntStream.range(0, 4)
@@ -193,9 +252,9 @@ class SignInTest {
         }
     }
 
-    @Test
-    void basicGuessesAtManyNamesSpendTheAddress() {
-        try (App app = start(App.On.MEMORY, RECIPE, Form.class)) {
+    @OnBothStacks
+    void basicGuessesAtManyNamesSpendTheAddress(App.Stack stack) {
+        try (App app = start(stack, App.On.MEMORY, RECIPE, Form.class)) {
             assertThat(IntStream.range(0, 60)
                             .map(i -> app.http
                                     .get("/x", basic("user" + i + ":wrong"))
@@ -205,9 +264,10 @@ class SignInTest {
         }
     }
 
-    @Test
-    void aRecipeForAllPathsCountsBasicByNameAndNotByAddress() {
+    @OnBothStacks
+    void aRecipeForAllPathsCountsBasicByNameAndNotByAddress(App.Stack stack) {
         try (App app = start(
+                stack,
                 App.On.MEMORY,
                 RECIPE.replace("paths: /login", "paths: /**").replace("methods: POST", ""),
                 Form.class)) {
@@ -222,9 +282,18 @@ class SignInTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"MEMORY, form", "REDIS, form", "MEMORY, basic", "REDIS, basic"})
-    void parallelRightPasswordsAllPassAndParallelWrongOnesGetFiveChecks(App.On store, String door) {
-        try (App app = start(store, RECIPE, Form.class)) {
+    @CsvSource({
+        "MVC, MEMORY, form",
+        "MVC, REDIS, form",
+        "MVC, MEMORY, basic",
+        "MVC, REDIS, basic",
+        "WEBFLUX, MEMORY, form",
+        "WEBFLUX, REDIS, form",
+        "WEBFLUX, MEMORY, basic",
+        "WEBFLUX, REDIS, basic"
+    })
+    void parallelRightPasswordsAllPassAndParallelWrongOnesGetFiveChecks(App.Stack stack, App.On store, String door) {
+        try (App app = start(stack, store, RECIPE, Form.class)) {
             Passwords passwords = app.bean(Passwords.class);
             passwords.millis = 50;
             Function<String, Integer> signIn = password -> (door.equals("form")
@@ -243,18 +312,21 @@ class SignInTest {
 
     @RestController
     static class Slow {
-        final CountDownLatch allInside = new CountDownLatch(12);
+        final AtomicInteger inside = new AtomicInteger();
+        final CompletableFuture<Boolean> allInside = new CompletableFuture<>();
 
         @GetMapping("/slow")
-        boolean slow() throws InterruptedException {
-            allInside.countDown();
-            return allInside.await(20, TimeUnit.SECONDS);
+        CompletableFuture<Boolean> slow() {
+            if (inside.incrementAndGet() == 12) {
+                allInside.complete(true);
+            }
+            return allInside.copy().completeOnTimeout(false, 20, TimeUnit.SECONDS);
         }
     }
 
-    @Test
-    void aSlowHandlerDoesNotHoldItsCallersAttempts() {
-        try (App app = App.start(RECIPE, App.Secured.class, Passwords.class, Form.class, Slow.class)) {
+    @OnBothStacks
+    void aSlowHandlerDoesNotHoldItsCallersAttempts(App.Stack stack) {
+        try (App app = stack.start(RECIPE, App.Secured.class, Passwords.class, Form.class, Slow.class)) {
             assertThat(Race.run(
                             12,
                             12,
@@ -271,11 +343,11 @@ class SignInTest {
         }
     }
 
-    @Test
-    void aCallersOwnPasswordBuysNoGuessAtTheNameInTheBody() {
+    @OnBothStacks
+    void aCallersOwnPasswordBuysNoGuessAtTheNameInTheBody(App.Stack stack) {
         String policy =
                 "ratelimit.policies.p: { paths: /sign-in, stage: before-authentication, refund-on: signed-in, limits.l: { rate: 2/h, key: 'param:username' } }";
-        try (App app = App.start(policy, App.Secured.class, Passwords.class, Form.class, OwnCheck.class)) {
+        try (App app = stack.start(policy, App.Secured.class, Passwords.class, Form.class, OwnCheck.class)) {
             assertThat(IntStream.range(0, 3)
                             .map(i -> app.http
                                     .send(
@@ -289,19 +361,21 @@ class SignInTest {
         }
     }
 
-    @Test
-    void aLoginThatReportsNoSignInIsToldWhatToRefundOn(CapturedOutput log) {
-        try (App app = App.start(
-                "ratelimit.policies.unreported: { paths: /sign-in, stage: before-authentication, refund-on: signed-in, limits.l: { rate: 2/h, key: 'param:username' } }",
+    @OnBothStacks
+    void aLoginThatReportsNoSignInIsToldWhatToRefundOn(App.Stack stack, CapturedOutput log) {
+        try (App app = stack.start(
+                "ratelimit.policies.unreported-%s: { paths: /sign-in, stage: before-authentication, refund-on: signed-in, limits.l: { rate: 2/h, key: 'param:username' } }"
+                        .formatted(stack.ordinal()),
                 OwnCheck.class)) {
             app.http.send("POST", "/sign-in", "{\"username\":\"ann\",\"password\":\"right\"}", JSON);
             await().until(() -> log.getOut().contains("add 2xx to refund-on"));
         }
     }
 
-    @Test
-    void failedAuthenticationsCanBeCountedByAJsonField() {
+    @OnBothStacks
+    void failedAuthenticationsCanBeCountedByAJsonField(App.Stack stack) {
         try (App app = start(
+                stack,
                 App.On.MEMORY,
                 "ratelimit.policies.p: { paths: /login, failed-authentications: { rate: 1/h, key: 'param:username' } }",
                 JsonLogin.class)) {
@@ -310,8 +384,8 @@ class SignInTest {
         }
     }
 
-    private static App start(App.On store, String yaml, Class<?> login) {
-        return App.start(store, yaml, App.Secured.class, Passwords.class, login, Anything.class);
+    private static App start(App.Stack stack, App.On store, String yaml, Class<?> login) {
+        return stack.start(store, yaml, App.Secured.class, Passwords.class, login, Anything.class);
     }
 
     private static int json(App app, String name, String password, String... headers) {
