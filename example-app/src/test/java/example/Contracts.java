@@ -215,7 +215,7 @@ abstract class Contracts {
     @Test
     void aRestaurantsKeysShareSeparateReadAndWriteBudgets() {
         tally(17, i -> send(List.of("GET", "HEAD", "OPTIONS").get(i % 3), RESERVATIONS, "key." + id + ".k" + i));
-        send("OPTIONS", RESERVATIONS, key(), "Origin: https://shop.example", "Access-Control-Request-Method: GET");
+        send("OPTIONS", RESERVATIONS, "", "Origin: https://shop.example", "Access-Control-Request-Method: GET");
         assertThat(get(RESERVATIONS, key()).budget()).isEqualTo("200 60/42/9/read");
 
         assertThat(Stream.of("PATCH", "DELETE", "PUT")

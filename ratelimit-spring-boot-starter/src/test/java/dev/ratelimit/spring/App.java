@@ -85,6 +85,12 @@ public final class App implements AutoCloseable {
             BOOT + "security.autoconfigure.actuate.web.servlet.ManagementWebSecurityAutoConfiguration",
             BOOT
                     + "security.oauth2.server.resource.autoconfigure.web.OAuth2ResourceServerWebSecurityAutoConfiguration");
+    private static final List<String> NETTY = List.of(
+            BOOT + "reactor.netty.autoconfigure.NettyReactiveWebServerAutoConfiguration",
+            BOOT + "reactor.netty.autoconfigure.actuate.web.server.NettyReactiveManagementContextAutoConfiguration");
+    private static final List<String> REACTIVE_TOMCAT = List.of(
+            BOOT + "tomcat.autoconfigure.reactive.TomcatReactiveWebServerAutoConfiguration",
+            BOOT + "tomcat.autoconfigure.actuate.web.server.TomcatReactiveManagementContextAutoConfiguration");
     private static final List<String> SPRING_DATA = List.of(
             BOOT + "data.redis.autoconfigure.DataRedisAutoConfiguration",
             BOOT + "data.redis.autoconfigure.DataRedisReactiveAutoConfiguration");
@@ -97,11 +103,8 @@ public final class App implements AutoCloseable {
         List<Class<?>> sources = List.of(classes);
         List<String> excluded = new ArrayList<>(List.of(
                 BOOT + "security.autoconfigure.UserDetailsServiceAutoConfiguration",
-                BOOT + "security.autoconfigure.ReactiveUserDetailsServiceAutoConfiguration",
-                BOOT
-                        + (sources.contains(OnTomcat.class)
-                                ? "reactor.netty.autoconfigure.NettyReactiveWebServerAutoConfiguration"
-                                : "tomcat.autoconfigure.reactive.TomcatReactiveWebServerAutoConfiguration")));
+                BOOT + "security.autoconfigure.ReactiveUserDetailsServiceAutoConfiguration"));
+        excluded.addAll(sources.contains(OnTomcat.class) ? NETTY : REACTIVE_TOMCAT);
         excluded.addAll(sources.contains(Secured.class) ? List.of() : SECURITY);
         excluded.addAll(sources.contains(WithSpringData.class) ? List.of() : SPRING_DATA);
         context = new SpringApplicationBuilder(Base.class)

@@ -53,7 +53,7 @@ class ArchitectureTest {
     @ParameterizedTest
     @CsvSource({
         "org.springframework.security.., security",
-        "io.micrometer.., actuate",
+        "io.micrometer.core.., actuate",
         "org.springdoc.., openapi",
         "org.springframework.data.., autoconfigure",
         "io.lettuce.., autoconfigure"

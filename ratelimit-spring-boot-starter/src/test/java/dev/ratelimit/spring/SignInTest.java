@@ -365,7 +365,7 @@ class SignInTest {
     void aLoginThatReportsNoSignInIsToldWhatToRefundOn(App.Stack stack, CapturedOutput log) {
         try (App app = stack.start(
                 "ratelimit.policies.unreported-%s: { paths: /sign-in, stage: before-authentication, refund-on: signed-in, limits.l: { rate: 2/h, key: 'param:username' } }"
-                        .formatted(stack.ordinal()),
+                        .formatted(stack),
                 OwnCheck.class)) {
             app.http.send("POST", "/sign-in", "{\"username\":\"ann\",\"password\":\"right\"}", JSON);
             await().until(() -> log.getOut().contains("add 2xx to refund-on"));

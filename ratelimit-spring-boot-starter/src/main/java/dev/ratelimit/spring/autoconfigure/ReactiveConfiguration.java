@@ -6,6 +6,7 @@ import dev.ratelimit.spring.http.HttpLimiter;
 import dev.ratelimit.spring.reactive.AfterAuthenticationWebFilter;
 import dev.ratelimit.spring.reactive.BeforeAuthenticationWebFilter;
 import dev.ratelimit.spring.reactive.CostsArgument;
+import dev.ratelimit.spring.reactive.GatewayForwards;
 import dev.ratelimit.spring.reactive.ReactiveLimiter;
 import dev.ratelimit.spring.reactive.ReactiveSecurity;
 import dev.ratelimit.spring.reactive.RequestLifecycle;
@@ -60,6 +61,12 @@ final class ReactiveConfiguration {
     @Bean("dev.ratelimit.afterAuthenticationFilter")
     AfterAuthenticationWebFilter afterAuthenticationFilter(ReactiveLimiter limiter) {
         return new AfterAuthenticationWebFilter(limiter);
+    }
+
+    @Bean("dev.ratelimit.gatewayForwards")
+    @ConditionalOnClass(name = WebFluxStack.GATEWAY)
+    GatewayForwards gatewayForwards(ReactiveLimiter limiter) {
+        return new GatewayForwards(limiter);
     }
 
     @Bean("dev.ratelimit.security")

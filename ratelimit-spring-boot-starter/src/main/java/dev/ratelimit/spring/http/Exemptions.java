@@ -1,7 +1,6 @@
 package dev.ratelimit.spring.http;
 
 import java.util.List;
-import java.util.Set;
 
 /** Who a policy lets through uncounted: anyone that matches one of the entries. */
 record Exemptions(List<AddressRange> addresses, List<String> authorities, List<String> beans) {
@@ -10,9 +9,5 @@ record Exemptions(List<AddressRange> addresses, List<String> authorities, List<S
         return (!addresses.isEmpty() && subject.isCertainlyIn(addresses))
                 || (!authorities.isEmpty() && authorities.stream().anyMatch(request::hasAuthority))
                 || (!beans.isEmpty() && beans.stream().anyMatch(request::isExempt));
-    }
-
-    RequiredFacts facts() {
-        return new RequiredFacts(!authorities.isEmpty(), false, Set.of(), Set.of(), Set.of(), Set.copyOf(beans));
     }
 }

@@ -12,13 +12,11 @@ import dev.ratelimit.spring.policy.ClaimList;
 import dev.ratelimit.spring.policy.InvalidRequestException;
 import dev.ratelimit.spring.policy.LimitRule;
 import dev.ratelimit.spring.policy.PolicyRule;
-import dev.ratelimit.spring.policy.PolicyUse;
 import dev.ratelimit.spring.policy.Source;
 import dev.ratelimit.spring.policy.Stage;
 import dev.ratelimit.spring.policy.Subject;
 import dev.ratelimit.store.Warnings;
 import java.util.List;
-import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -26,8 +24,8 @@ import org.jspecify.annotations.Nullable;
  * The steps that every web stack takes. Nothing here blocks or touches the store.
  *
  * <ol>
- *   <li>{@link HttpRules#match} finds the policies, and {@link RequiredFacts} says what they need.
- *   <li>{@link #claims} turns the facts into claims, which the adapter takes to the {@link RateLimiter}.
+ *   <li>{@link HttpRules#match} finds the policies.
+ *   <li>{@link #claims} turns the request's facts into claims, which the adapter takes to the {@link RateLimiter}.
  *   <li>{@link #record} takes the decision; {@link RequestState#headers} and {@link RefusalResponse} tell of it.
  *   <li>{@link RequestState#settle} turns the outcome into a settlement.
  * </ol>
@@ -49,14 +47,6 @@ public final class HttpLimiter {
 
     public HttpLimiter(ClientAddresses addresses) {
         this.addresses = addresses;
-    }
-
-    /** What the {@link Phase#BASIC} phase needs besides the facts of the matches. It reads no body of its own. */
-    public static RequiredFacts basicFacts(HttpRules rules) {
-        RequiredFacts all = rules.signInPolicies.stream()
-                .map(policy -> policy.byPath.facts())
-                .reduce(RequiredFacts.NONE, RequiredFacts::and);
-        return new RequiredFacts(false, false, Set.of(), all.keyBeans(), Set.of(), all.exemptionBeans());
     }
 
     /**
@@ -183,11 +173,6 @@ public final class HttpLimiter {
                         .orElse(null)
                 : null;
         return new RequestSubject(request, rules, addresses).within(match);
-    }
-
-    /** What {@link #subject} and {@link #exempts} may ask of a request. */
-    public static RequiredFacts factsOf(HttpRules rules, PolicyUse use) {
-        return RequiredFacts.of(use).and(rules.exemptionsOf(use.policy()).facts());
     }
 
     /** Tells whether the request is exempt from a policy, and so are the limited methods that it calls. */

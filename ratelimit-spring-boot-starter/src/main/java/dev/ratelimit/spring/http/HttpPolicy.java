@@ -21,8 +21,8 @@ public final class HttpPolicy {
      */
     public record Scope(List<PathPattern> paths, List<PathPattern> excluded, List<PathPattern> free) {}
 
-    /** The policy as a path or an annotation attaches it, and what it then needs of a request. */
-    record Attachment(HttpPolicy policy, PolicyUse use, RequiredFacts facts) {}
+    /** The policy as a path or an annotation attaches it. */
+    record Attachment(HttpPolicy policy, PolicyUse use) {}
 
     final PolicyRule rule;
     final Scope scope;
@@ -71,7 +71,7 @@ public final class HttpPolicy {
     }
 
     Attachment attach(PolicyUse use) {
-        return new Attachment(this, use, RequiredFacts.of(use).and(exemptions.facts()));
+        return new Attachment(this, use);
     }
 
     /** The first filter also sets request ids, and watches for 401s. */

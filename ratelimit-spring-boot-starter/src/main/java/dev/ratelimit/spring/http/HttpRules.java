@@ -8,13 +8,11 @@ import dev.ratelimit.spring.config.Catalog;
 import dev.ratelimit.spring.policy.BodyFormat;
 import dev.ratelimit.spring.policy.PolicyRule;
 import dev.ratelimit.spring.policy.ResponseForm;
-import dev.ratelimit.spring.policy.Source;
 import dev.ratelimit.spring.policy.Stage;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** All policies in effect, indexed for matching. Immutable; a change of policies makes a new one. */
@@ -36,7 +34,6 @@ public final class HttpRules {
     private final PolicyMatcher after;
     private final PolicyMatcher everything;
     private final boolean hasFallbacks;
-    private final boolean countsByRoute;
 
     HttpRules(
             Catalog catalog,
@@ -63,11 +60,6 @@ public final class HttpRules {
         after = new PolicyMatcher(all, policy -> policy.hasWorkAt(Stage.AFTER_AUTHENTICATION));
         everything = new PolicyMatcher(all, policy -> true);
         hasFallbacks = all.stream().anyMatch(policy -> policy.fallback);
-        countsByRoute = Stream.concat(
-                        all.stream().map(policy -> policy.rule.use()),
-                        catalog.uses().values().stream().flatMap(List::stream))
-                .flatMap(use -> use.sources().stream())
-                .anyMatch(source -> source.type() == Source.Type.ROUTE);
     }
 
     /** The policies that the filter of a stage has work for, in the order of their declaration. */
@@ -92,19 +84,6 @@ public final class HttpRules {
         RouteTable table = routesOf(request);
         RouteTable.Fit fit = table.find(request, Stage.AFTER_AUTHENTICATION);
         return match(everything, request, fit != null ? fit : table.find(request, Stage.BEFORE_AUTHENTICATION));
-    }
-
-    /** Tells whether matching, or a key, may ask for the request's {@linkplain RequestView#handler() handler}. */
-    public boolean needsHandler(RequestView request) {
-        RouteTable table = routesOf(request);
-        if (!countsByRoute
-                && !table.isAnnotatedAt(Stage.AFTER_AUTHENTICATION)
-                && !table.isAnnotatedAt(Stage.BEFORE_AUTHENTICATION)) {
-            return false;
-        }
-        List<Route> accepting = table.accepting(request);
-        return !RouteTable.isCertain(accepting)
-                && (countsByRoute || accepting.stream().anyMatch(route -> !route.attachments.isEmpty()));
     }
 
     /** Tells whether the request tries a password that a sign-in policy must count, even if no path of it matches. */

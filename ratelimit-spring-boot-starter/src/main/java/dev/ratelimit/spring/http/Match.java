@@ -32,8 +32,4 @@ public record Match(HttpPolicy.Attachment attachment, Charge charge, PathPattern
     HttpPolicy policy() {
         return attachment.policy();
     }
-
-    RequiredFacts facts() {
-        return attachment.facts();
-    }
 }

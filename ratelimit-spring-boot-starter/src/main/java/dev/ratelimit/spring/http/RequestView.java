@@ -7,8 +7,8 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What the rules ask about a request. A blocking stack works each answer out when it is asked. A reactive one fetches
- * the {@link RequiredFacts} first.
+ * What the rules ask about a request. Each answer is worked out when it is asked for. Where one is not there at once, a
+ * reactive stack throws, and asks the rule again later: so a rule must be safe to repeat, and let that exception pass.
  */
 public interface RequestView {
 
@@ -37,7 +37,7 @@ public interface RequestView {
 
     Connection connection();
 
-    /** The handler that Spring would choose, or null for none. That is slow, so see {@link HttpRules#needsHandler}. */
+    /** The handler that Spring would choose, or null for none. That is slow. */
     @Nullable
     ChosenHandler handler();
 

@@ -57,11 +57,11 @@ public final class AfterAuthenticationWebFilter implements WebFilter, Ordered {
                                     .request(stripped -> stripped.uri(whole))
                                     .build());
         }
-        return limiter.admit(request, Phase.AFTER_AUTHENTICATION, matches, view, () -> {
-            if (request.state().countsResponseBytes()) {
-                request.response.countBytes(request.state().costs());
-            }
-            return chain.filter(view.body.passOn(view.exchange));
-        });
+        return limiter.admit(
+                request,
+                Phase.AFTER_AUTHENTICATION,
+                matches,
+                view,
+                () -> chain.filter(view.body.passOn(view.exchange)));
     }
 }

@@ -108,7 +108,11 @@ final class BodyReader extends BaseSubscriber<DataBuffer> {
                 request(1);
             } else {
                 subscribed = true;
-                source.subscribe(this);
+                try {
+                    source.subscribe(this);
+                } catch (RuntimeException rejected) {
+                    onError(rejected);
+                }
             }
         });
     }

@@ -1,5 +1,6 @@
 package dev.ratelimit.spring.reactive;
 
+import dev.ratelimit.Algorithm;
 import dev.ratelimit.Decision;
 import dev.ratelimit.spring.RateLimitExceededException;
 import dev.ratelimit.spring.http.HttpLimiter;
@@ -8,6 +9,7 @@ import dev.ratelimit.spring.http.RefusalResponse;
 import dev.ratelimit.spring.http.RequestState;
 import dev.ratelimit.spring.http.SignIn;
 import dev.ratelimit.spring.policy.ClaimList;
+import dev.ratelimit.spring.policy.InvalidRequestException;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
@@ -134,34 +136,58 @@ public final class LimitedRequest {
     /** Notes a decision, and sets the headers. Returns null if it admits the request. */
     @Nullable
     RefusalResponse record(HttpLimiter.Phase phase, ClaimList claims, Decision decision) {
-        RateLimitExceededException refusal = limiter.http.record(state(), phase, claims, decision);
+        RefusalResponse answer;
+        try {
+            RateLimitExceededException refusal = limiter.http.record(state(), phase, claims, decision);
+            answer = refusal == null ? null : RefusalResponse.of(state(), refusal);
+        } catch (InvalidRequestException e) {
+            answer = RefusalResponse.of(e);
+        }
         Integer ended = outcome;
-        if (ended != null) {
+        if (ended == null) {
+            headers.describe(state());
+            watchResponseFor(decision);
+        } else {
             // The client left just as the answer came, so nothing else will free this slot.
             var unused = state().settle(ended, name -> null);
-            return null;
         }
-        headers.describe(state());
-        return refusal == null ? null : RefusalResponse.of(state(), refusal);
+        return answer;
     }
 
     void atEnd(Mono<Void> cleanUp) {
         cleanUps.add(cleanUp);
     }
 
-    /** Waits for the store, so that the next request on this connection finds the refund made and the slot free. */
+    private void watchResponseFor(Decision decision) {
+        if (!decision.permit().needsSettlement()) {
+            return;
+        }
+        if (state().countsResponseBytes()) {
+            response.countBytes(state().costs());
+        }
+        // A client that has its answer may send the next request at once, on any connection, and must find its slot
+        // free.
+        if (decision.usages().stream().anyMatch(usage -> usage.limit().algorithm() == Algorithm.CONCURRENCY)) {
+            response.beforeLastByte(() -> settle(response.status()));
+        }
+    }
+
     private Mono<Void> end(int status) {
         outcome = status;
-        Mono<Void> cleanUp =
-                cleanUps.isEmpty() ? Mono.empty() : Flux.concat(cleanUps).then();
+        return cleanUps.isEmpty()
+                ? settle(status)
+                : settle(status).thenMany(Flux.concat(cleanUps)).then();
+    }
+
+    /** Completes when the store has answered. Only the first call has an effect. */
+    private Mono<Void> settle(int status) {
         if (!hasState() || !state().needsSettlement()) {
-            return cleanUp;
+            return Mono.empty();
         }
         CompletableFuture<Void> settled = state().settle(status, response.getHeaders()::getFirst);
         return settled.isDone()
-                ? cleanUp
+                ? Mono.empty()
                 : Mono.fromFuture(settled.thenRunAsync(() -> {}, connection::resume), true)
-                        .onErrorComplete()
-                        .then(cleanUp);
+                        .onErrorComplete();
     }
 }

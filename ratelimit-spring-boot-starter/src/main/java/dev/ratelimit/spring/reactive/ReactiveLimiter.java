@@ -15,18 +15,18 @@ import dev.ratelimit.spring.http.HttpLimiter;
 import dev.ratelimit.spring.http.HttpRules;
 import dev.ratelimit.spring.http.Match;
 import dev.ratelimit.spring.http.RefusalResponse;
-import dev.ratelimit.spring.http.RequiredFacts;
 import dev.ratelimit.spring.policy.ClaimList;
 import dev.ratelimit.spring.policy.InvalidRequestException;
+import dev.ratelimit.spring.policy.LimitRule;
 import dev.ratelimit.spring.policy.PolicyUse;
 import dev.ratelimit.spring.policy.Source;
 import dev.ratelimit.spring.policy.Subject;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.context.ApplicationContext;
 import org.springframework.http.codec.ServerCodecConfigurer;
@@ -87,10 +87,9 @@ public final class ReactiveLimiter implements ReactiveRateLimits, SmartInitializ
     @Override
     public Mono<Decision> usage(String policy, ServerWebExchange exchange) {
         return Mono.deferContextual(context -> {
-            LimitedRequest known =
-                    LimitedRequest.in(context) != null ? LimitedRequest.in(context) : LimitedRequest.of(exchange);
-            LimitedRequest request =
-                    known != null ? known : new LimitedRequest(this, exchange.getRequest(), exchange.getResponse());
+            LimitedRequest request = Optional.ofNullable(LimitedRequest.of(exchange))
+                    .or(() -> Optional.ofNullable(LimitedRequest.in(context)))
+                    .orElseGet(() -> new LimitedRequest(this, exchange.getRequest(), exchange.getResponse()));
             ReactiveView view = request.look(exchange, context);
             return withFacts(() -> {
                 List<Claim> claims = http.reading(request.rules, HttpLimiter.policy(request.rules, policy), view);
@@ -137,7 +136,7 @@ public final class ReactiveLimiter implements ReactiveRateLimits, SmartInitializ
                     return Mono.just(Optional.empty());
                 }
                 Subject subject = http.subject(request.rules, use.policy(), view);
-                fetchAll(use, subject, view);
+                fetchAll(use, subject);
                 return Mono.just(Optional.of(subject));
             });
         });
@@ -211,22 +210,26 @@ public final class ReactiveLimiter implements ReactiveRateLimits, SmartInitializ
     }
 
     /** Asks now for all that the method's limits may ask later, when nothing can be waited for. */
-    private static void fetchAll(PolicyUse use, Subject subject, ReactiveView view) {
-        RequiredFacts facts = RequiredFacts.of(use);
-        List<Runnable> questions = new ArrayList<>();
-        facts.bodyFields().forEach(name -> questions.add(() -> view.bodyValues(name)));
-        facts.keyBeans().forEach(bean -> questions.add(() -> view.resolvedKey(bean)));
-        facts.costBeans().forEach(bean -> questions.add(() -> view.resolvedCost(bean)));
+    private static void fetchAll(PolicyUse use, Subject subject) {
+        List<Source> costs = use.units().values().stream()
+                .flatMap(unit -> Stream.ofNullable(unit.source()))
+                .toList();
+        List<Source> keys = Stream.concat(
+                        use.policy().allLimits().stream().map(LimitRule::key), Stream.ofNullable(use.caller()))
+                .flatMap(key -> key.parts().stream())
+                .toList();
         for (Source source : use.sources()) {
-            switch (source.type()) {
-                case CALLER -> questions.add(subject::caller);
-                case CLAIM, ROUTE -> questions.add(() -> subject.values(source));
-                default -> {}
-            }
-        }
-        for (Runnable question : questions) {
             try {
-                question.run();
+                if (source.equals(Source.CALLER)) {
+                    subject.caller();
+                } else if (source.needsRequest()) {
+                    if (costs.contains(source)) {
+                        subject.amounts(source);
+                    }
+                    if (keys.contains(source)) {
+                        subject.values(source);
+                    }
+                }
             } catch (InvalidRequestException thrownAgainIfALimitAsks) {
                 // A shadow limit passes over it.
             }

@@ -1,17 +1,22 @@
 package dev.ratelimit.spring.reactive;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.ratelimit.spring.Costs;
 import dev.ratelimit.spring.policy.Unit;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.IntFunction;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.reactivestreams.Publisher;
+import org.springframework.core.io.FileSystemResource;
 import org.springframework.core.io.buffer.DataBuffer;
 import org.springframework.core.io.buffer.DataBufferUtils;
 import org.springframework.http.HttpStatusCode;
 import org.springframework.http.ZeroCopyHttpOutputMessage;
+import org.springframework.http.server.reactive.HttpHeadResponseDecorator;
 import org.springframework.http.server.reactive.ServerHttpResponse;
 import org.springframework.http.server.reactive.ServerHttpResponseDecorator;
 import reactor.core.publisher.Flux;
@@ -19,16 +24,18 @@ import reactor.core.publisher.Mono;
 
 /**
  * The response as everything in the application writes it, error handlers included. It lets a refusal replace a 401 or a
- * 403, and reports the size of the body.
+ * 403, reports the size of the body, and tells when its end is about to be sent.
  */
 class WatchedResponse extends ServerHttpResponseDecorator {
 
     private static final Duration LONGEST_DISCARD = Duration.ofSeconds(1);
+    private static final int FILE_BUFFER_BYTES = 32 * 1024;
 
     /** Takes the status of a denial, and emits what writes a refusal in its place. Asked at most once. */
     private volatile @Nullable IntFunction<Mono<Mono<Void>>> judge;
 
     private volatile @Nullable Costs costs;
+    private volatile @Nullable Supplier<Mono<Void>> beforeEnd;
 
     private WatchedResponse(ServerHttpResponse response) {
         super(response);
@@ -56,6 +63,11 @@ class WatchedResponse extends ServerHttpResponseDecorator {
         count(0);
     }
 
+    /** Runs an action before the bytes by which a client knows that it has all of a body. Chunks end only with the request. */
+    void beforeLastByte(Supplier<Mono<Void>> action) {
+        beforeEnd = action;
+    }
+
     int status() {
         HttpStatusCode status = getStatusCode();
         return status == null ? 200 : status.value();
@@ -63,15 +75,22 @@ class WatchedResponse extends ServerHttpResponseDecorator {
 
     @Override
     public Mono<Void> writeWith(Publisher<? extends DataBuffer> body) {
-        return unlessRefused(body, () -> super.writeWith(counted(body)));
+        return unlessRefused(body, () -> {
+            if (!watchesBody()) {
+                return super.writeWith(body);
+            }
+            Flux<? extends DataBuffer> watched = watched(body, length(body instanceof Mono));
+            // A server sends a Mono with its length, so it must stay one.
+            return super.writeWith(body instanceof Mono ? watched.singleOrEmpty() : watched);
+        });
     }
 
     @Override
     public Mono<Void> writeAndFlushWith(Publisher<? extends Publisher<? extends DataBuffer>> body) {
-        return unlessRefused(
-                Flux.concat(body),
-                () -> super.writeAndFlushWith(
-                        costs == null ? body : Flux.from(body).map(this::counted)));
+        return unlessRefused(Flux.concat(body), () -> {
+            AtomicLong unsent = length(false);
+            return super.writeAndFlushWith(watchesBody() ? Flux.from(body).map(group -> watched(group, unsent)) : body);
+        });
     }
 
     @Override
@@ -95,20 +114,38 @@ class WatchedResponse extends ServerHttpResponseDecorator {
                 });
     }
 
-    void count(long bytes) {
+    private void count(long bytes) {
         Costs counting = costs;
         if (counting != null) {
-            counting.add(Unit.RESPONSE_BYTES, bytes);
+            counting.add(Unit.RESPONSE_BYTES, getDelegate() instanceof HttpHeadResponseDecorator ? 0 : bytes);
         }
     }
 
-    /** A server sends a {@code Mono} with its length, so it must stay one. */
-    private Publisher<? extends DataBuffer> counted(Publisher<? extends DataBuffer> body) {
-        if (costs == null) {
-            return body;
+    boolean watchesBody() {
+        return costs != null || beforeEnd != null;
+    }
+
+    /** The bytes that are still to come, or -1 if nobody waits for the last. It is 0 if the commit sends all. */
+    private AtomicLong length(boolean onePiece) {
+        Supplier<Mono<Void>> action = beforeEnd;
+        long length = action == null
+                ? -1
+                : onePiece || status() == 204 || status() == 304
+                        ? 0
+                        : getHeaders().getContentLength();
+        if (action != null && length == 0) {
+            beforeCommit(action);
         }
+        return new AtomicLong(length);
+    }
+
+    private Flux<? extends DataBuffer> watched(Publisher<? extends DataBuffer> body, AtomicLong unsent) {
         Flux<? extends DataBuffer> counted = Flux.from(body).doOnNext(buffer -> count(buffer.readableByteCount()));
-        return body instanceof Mono ? counted.singleOrEmpty() : counted;
+        return unsent.get() <= 0
+                ? counted
+                : counted.delayUntil(buffer -> unsent.addAndGet(-buffer.readableByteCount()) > 0
+                        ? Mono.empty()
+                        : requireNonNull(beforeEnd).get());
     }
 
     private static final class ZeroCopy extends WatchedResponse implements ZeroCopyHttpOutputMessage {
@@ -117,13 +154,17 @@ class WatchedResponse extends ServerHttpResponseDecorator {
             super(response);
         }
 
+        /** The kernel does not tell how far it has come, so a file that is watched is read here. */
         @Override
         public Mono<Void> writeWith(Path file, long position, long count) {
-            return unlessRefused(
-                    Mono.empty(),
-                    () -> ((ZeroCopyHttpOutputMessage) getDelegate())
-                            .writeWith(file, position, count)
-                            .doFirst(() -> count(count)));
+            return watchesBody()
+                    ? writeWith(DataBufferUtils.takeUntilByteCount(
+                            DataBufferUtils.read(
+                                    new FileSystemResource(file), position, bufferFactory(), FILE_BUFFER_BYTES),
+                            count))
+                    : unlessRefused(
+                            Mono.empty(),
+                            () -> ((ZeroCopyHttpOutputMessage) getDelegate()).writeWith(file, position, count));
         }
     }
 }

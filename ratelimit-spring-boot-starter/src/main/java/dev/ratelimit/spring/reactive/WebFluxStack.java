@@ -17,12 +17,12 @@ import java.util.Objects;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.DirectFieldAccessor;
-import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.boot.convert.ApplicationConversionService;
 import org.springframework.context.ApplicationContext;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.core.convert.ConversionService;
 import org.springframework.http.server.reactive.ServerHttpRequest;
+import org.springframework.util.ClassUtils;
 import org.springframework.util.function.SingletonSupplier;
 import org.springframework.web.bind.annotation.Mapping;
 import org.springframework.web.reactive.HandlerMapping;
@@ -42,15 +42,27 @@ public final class WebFluxStack implements WebStack {
     /** The mapping that has the application's path settings. Actuator has mappings of the same class. */
     private static final String WEBFLUX_MAPPING = "requestMappingHandlerMapping";
 
-    private static final String GATEWAY = "org.springframework.cloud.gateway.support.ServerWebExchangeUtils.";
+    /** The class whose name begins those of Spring Cloud Gateway's exchange attributes. */
+    public static final String GATEWAY = "org.springframework.cloud.gateway.support.ServerWebExchangeUtils";
+
+    static final String GATEWAY_ROUTE = GATEWAY + ".gatewayRoute";
+
+    private static final boolean IS_GATEWAY = ClassUtils.isPresent(GATEWAY, WebFluxStack.class.getClassLoader());
 
     private final ConfigurableApplicationContext context;
     private final ReactiveSecurity security;
+    private final String basePath;
     private final SingletonSupplier<List<HandlerMapping>> handlerMappings;
 
     public WebFluxStack(ConfigurableApplicationContext context, ReactiveSecurity security) {
         this.context = context;
         this.security = security;
+        this.basePath = ("/"
+                        + context.getEnvironment()
+                                .getProperty("spring.webflux.base-path", "")
+                                .strip())
+                .replaceAll("/+", "/")
+                .replaceFirst("/$", "");
         this.handlerMappings = SingletonSupplier.of(() ->
                 context.getBeanProvider(HandlerMapping.class).orderedStream().toList());
     }
@@ -94,10 +106,7 @@ public final class WebFluxStack implements WebStack {
 
     @Override
     public String contextPath() {
-        String path = Binder.get(context.getEnvironment())
-                .bind("spring.webflux.base-path", String.class)
-                .orElse("");
-        return ("/" + path.strip()).replaceAll("/+", "/").replaceFirst("/$", "");
+        return basePath;
     }
 
     @Override
@@ -137,8 +146,16 @@ public final class WebFluxStack implements WebStack {
                 || !Objects.equals(serving.getId(), context.getId() + ":management");
     }
 
+    /** A forwarded prefix becomes the context path, which controllers pass over but a gateway's routes do not. */
     RequestPath pathOf(ServerHttpRequest request) {
-        return RequestPath.of(request.getPath().pathWithinApplication().value());
+        RequestPath within =
+                RequestPath.of(request.getPath().pathWithinApplication().value());
+        String whole = request.getPath().value();
+        return IS_GATEWAY
+                        && whole.startsWith(basePath)
+                        && !request.getPath().contextPath().value().equals(basePath)
+                ? within.or(RequestPath.of(whole.substring(basePath.length())))
+                : within;
     }
 
     /**
@@ -155,13 +172,14 @@ public final class WebFluxStack implements WebStack {
 
     /** A gateway's route that has no path predicate is known by its id. */
     private static @Nullable String patternOf(ServerWebExchange exchange) {
-        Object route = exchange.getAttribute(GATEWAY + "gatewayRoute");
-        if (route == null) {
-            return Objects.toString(exchange.getAttribute(HandlerMapping.BEST_MATCHING_PATTERN_ATTRIBUTE), null);
+        Object pattern = exchange.getAttribute(HandlerMapping.BEST_MATCHING_PATTERN_ATTRIBUTE);
+        Object route = exchange.getAttribute(GATEWAY_ROUTE);
+        if (pattern != null || route == null) {
+            return Objects.toString(pattern, null);
         }
         String id = String.valueOf(new DirectFieldAccessor(route).getPropertyValue("id"));
-        return id.equals(exchange.getAttribute(GATEWAY + "gatewayPredicateMatchedPathRouteIdAttr"))
-                ? exchange.getAttribute(GATEWAY + "gatewayPredicateMatchedPathAttr")
+        return id.equals(exchange.getAttribute(GATEWAY + ".gatewayPredicateMatchedPathRouteIdAttr"))
+                ? exchange.getAttribute(GATEWAY + ".gatewayPredicateMatchedPathAttr")
                 : id;
     }
 
