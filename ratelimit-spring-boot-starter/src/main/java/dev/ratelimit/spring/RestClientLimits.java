@@ -7,8 +7,9 @@ import org.springframework.http.client.ClientHttpRequestInterceptor;
 
 /**
  * Holds the outgoing calls of a {@code RestClient} or a {@code RestTemplate} to a policy, across all instances. Inject
- * it. A call waits for its turn for up to the policy's {@code max-wait}, or else fails with a {@link
- * RateLimitExceededException}. When the server answers 429 with {@code Retry-After}, all instances pause for that long.
+ * it. A call waits for its turn for up to the policy's {@code max-wait}, by default 30 seconds, or else fails with a
+ * {@link RateLimitExceededException}. When the server answers 429 with {@code Retry-After}, all instances pause for that
+ * long, up to 10 minutes.
  */
 public interface RestClientLimits {
 

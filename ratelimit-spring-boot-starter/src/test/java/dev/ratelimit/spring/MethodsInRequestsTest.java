@@ -14,6 +14,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.SmartInitializingSingleton;
+import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.boot.test.system.CapturedOutput;
 import org.springframework.boot.test.system.OutputCaptureExtension;
 import org.springframework.context.annotation.Bean;
@@ -199,6 +200,43 @@ class MethodsInRequestsTest {
                     .containsExactlyInAnyOrder("both.mapped", "both.exchange", "both.mutate");
             assertThat(app.bean(MeterRegistry.class).getMeters())
                     .anyMatch(meter -> "both.mutate".equals(meter.getId().getTag("policy")));
+        }
+    }
+
+    static class Late implements Runnable {
+        @Override
+        @RateLimited(rate = "1/min", key = "bean:org")
+        public void run() {}
+    }
+
+    @RestController
+    static class MakesItLate {
+
+        @Autowired
+        BeanFactory beans;
+
+        @Bean
+        @Lazy
+        Runnable late() {
+            return new Late();
+        }
+
+        @Bean
+        KeyResolver org() {
+            return request -> request.getHeader("X-Org");
+        }
+
+        @GetMapping("/late")
+        void call() {
+            beans.getBean("late", Runnable.class).run();
+        }
+    }
+
+    @Test
+    void aBeanThatARequestMakesIsLimitedByThatRequest() {
+        try (App app = App.start("spring.main.lazy-initialization: true", MakesItLate.class)) {
+            assertThat(app.http.statuses(2, "/late", "X-Org: a")).containsExactly(200, 429);
+            assertThat(app.http.statuses(2, "/late", "X-Org: b")).containsExactly(200, 429);
         }
     }
 

@@ -46,6 +46,7 @@ class OutgoingCallsTest {
                   bytes: { rate: 1000/min, unit: response-bytes, refund-on: [] }
                   writes: { rate: 5/min, methods: write }
                   slots: { concurrent: 1 }
+                  time: { rate: 60k/min, unit: milliseconds }
             """;
 
     interface Calls {
@@ -194,16 +195,22 @@ class OutgoingCallsTest {
     }
 
     @Test
-    void aStreamHoldsItsSlotUntilItIsClosed() throws IOException {
+    void aStreamHoldsItsSlotUntilItEndsOrIsClosed() throws IOException {
         try (Worker worker = Worker.start(POLICIES)) {
             RestClient client = restClient(worker, "metered", vendor.url());
 
             try (InputStream body = client.get().uri("/?stream=ab").retrieve().body(InputStream.class)) {
                 assertThat(body.read()).isEqualTo('a');
                 assertThat(worker.used("metered", "slots")).isOne();
+                worker.clock.advance(40);
                 vendor.endOfStreams.complete(null);
+                assertThat(body.readAllBytes()).hasSize(1);
+                assertThat(worker.used("metered", "slots")).isZero();
+                worker.clock.advance(500);
             }
+            assertThat(worker.used("metered", "time")).isEqualTo(40);
 
+            client.get().uri("/?stream=ab").retrieve().body(InputStream.class).close();
             assertThat(worker.used("metered", "slots")).isZero();
         }
     }

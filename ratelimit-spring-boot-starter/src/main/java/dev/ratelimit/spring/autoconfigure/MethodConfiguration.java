@@ -8,6 +8,7 @@ import dev.ratelimit.spring.client.WebClientFilters;
 import dev.ratelimit.spring.config.PolicyRegistry;
 import dev.ratelimit.spring.config.WebSide;
 import dev.ratelimit.spring.method.GraphQlRefusals;
+import dev.ratelimit.spring.method.GraphQlRequests;
 import dev.ratelimit.spring.method.MethodChecks;
 import dev.ratelimit.spring.method.MethodLimiter;
 import dev.ratelimit.spring.method.MethodProxies;
@@ -19,6 +20,7 @@ import dev.ratelimit.spring.security.SpringPrincipals;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.context.annotation.Lazy;
@@ -97,6 +99,17 @@ final class MethodConfiguration {
         @Bean("dev.ratelimit.graphQlRefusals")
         GraphQlRefusals graphQlRefusals(PolicyRegistry policies) {
             return new GraphQlRefusals(policies);
+        }
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
+    @ConditionalOnClass(name = "org.springframework.graphql.server.WebGraphQlInterceptor")
+    static final class WithGraphQlOnServlets {
+
+        @Bean("dev.ratelimit.graphQlRequests")
+        GraphQlRequests graphQlRequests() {
+            return new GraphQlRequests();
         }
     }
 }

@@ -7,6 +7,7 @@ import dev.ratelimit.spring.policy.ClaimList;
 import dev.ratelimit.spring.policy.PolicySet;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import org.jspecify.annotations.Nullable;
 
 /** One attempt at some work, from the decision to the settlement. Only its first settlement has an effect. */
 public final class LimitedCall {
@@ -21,6 +22,7 @@ public final class LimitedCall {
     private final ClaimList claims;
     private final Charges charges;
     private final CompletableFuture<Void> cancelled = new CompletableFuture<>();
+    private @Nullable CompletableFuture<Void> settled;
 
     public LimitedCall(RateLimiter limiter, PolicySet policies, ClaimList claims) {
         this.limiter = limiter;
@@ -57,8 +59,12 @@ public final class LimitedCall {
     }
 
     /** Never blocks, and never fails. */
-    public CompletableFuture<Void> settle(int status) {
-        return charges.settle(limit -> limit.rule().refundOn().covers(status, false));
+    public synchronized CompletableFuture<Void> settle(int status) {
+        // A second settlement would charge the time since the first.
+        if (settled == null) {
+            settled = charges.settle(limit -> limit.rule().refundOn().covers(status, false));
+        }
+        return settled;
     }
 
     /** For work that goes on after a settlement or a pause, and must not take the limiter's own threads. */

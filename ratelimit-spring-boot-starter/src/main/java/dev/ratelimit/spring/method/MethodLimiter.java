@@ -71,6 +71,8 @@ public final class MethodLimiter {
         }
         if (!registry.catalog().uses().containsKey(method)) {
             registerKnown(List.of());
+            // The web side looks up the beans that a key or a cost names.
+            registry.handlersChanged();
         }
         LimitedMethod limited = new LimitedMethod(this, method);
         MethodInterceptor made = limited.returns().interceptor(limited);
