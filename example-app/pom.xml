@@ -11,7 +11,7 @@
 
   <artifactId>example-app</artifactId>
   <name>example-app</name>
-  <description>Four public APIs, limited by the starter</description>
+  <description>Five public APIs, limited by the starter</description>
 
   <properties>
     <maven.install.skip>true</maven.install.skip>

@@ -4,6 +4,7 @@ server:
 spring:
   application.name: example-app
   main.banner-mode: off
+  messages.fallback-to-system-locale: false
 
 management.endpoints.web.exposure.include: health, prometheus
 
@@ -78,3 +79,46 @@ ratelimit:
           plans:
             anonymous:  { rate: 5/h, burst: 5 }
             public-key: { rate: 300/min, burst: 600 }
+
+    # An AI API. max_tokens is reserved, and AssistantController reports the true count.
+    assistant:
+      paths: /assistant/**
+      free-paths: /assistant/usage
+      plans: [starter, scale]
+      on-missing-key: address # The handler refuses a request with no model.
+      response: { headers: none, body: exception }
+      units:
+        tokens: { cost: "param:max_tokens", default-cost: 1000 }
+      limits:
+        requests:
+          algorithm: token-bucket
+          rate: 60/min
+          key: [caller, "param:model"]
+          plans: { scale: 600/min }
+          response.extra-headers:
+            x-ratelimit-limit-requests: "{limit}"
+            x-ratelimit-remaining-requests: "{remaining}"
+            x-ratelimit-reset-requests: "{reset:duration}"
+        tokens:
+          algorithm: token-bucket
+          rate: 10k/min
+          unit: tokens
+          key: [caller, "param:model"]
+          plans: { scale: 200k/min }
+          refund-on: [4xx, 5xx] # With no answer, no tokens were used.
+          response.extra-headers:
+            x-ratelimit-limit-tokens: "{limit}"
+            x-ratelimit-remaining-tokens: "{remaining}"
+            x-ratelimit-reset-tokens: "{reset:duration}"
+        key:
+          rate: 40/min
+          key: [caller, "claim:key"]
+          plans: { scale: unlimited }
+        monthly:
+          rate: 1000k/month
+          unit: tokens
+          plans: { scale: { rate: 50000k/month, overage: allow } }
+          refund-on: [4xx, 5xx]
+        at-once:
+          concurrent: 3
+          plans: { scale: 20 }

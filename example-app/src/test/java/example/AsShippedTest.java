@@ -82,7 +82,7 @@ class AsShippedTest {
     void theHomePageTheApiDescriptionAndTheMetricsNeedNoCredentials() {
         app.http().get("/booking/reservations", KEY);
 
-        assertThat(app.http().get("/").body()).contains("four APIs to try");
+        assertThat(app.http().get("/").body()).contains("five APIs to try");
         assertThat(app.http().get("/v3/api-docs").body())
                 .contains("**Rate limits**", "RateLimit-Resource", "X-RateLimit-Reset");
         assertThat(app.http().get("/actuator/prometheus").body())

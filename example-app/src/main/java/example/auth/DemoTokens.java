@@ -13,7 +13,10 @@ import org.springframework.security.oauth2.core.OAuth2AuthenticatedPrincipal;
 import org.springframework.security.oauth2.server.resource.introspection.BadOpaqueTokenException;
 import org.springframework.security.oauth2.server.resource.introspection.OpaqueTokenIntrospector;
 
-/** Bearer tokens such as {@code pro.acme}: a type, a subject, and perhaps a name. A real API would look them up. */
+/**
+ * Bearer tokens such as {@code pro.acme}: a type, a subject, and perhaps a name. One of four words, such as {@code
+ * sk.starter.acme.web}, has a plan before the subject. A real API would look them up.
+ */
 public final class DemoTokens {
 
     /** What may stand between the dots. */
@@ -37,16 +40,23 @@ public final class DemoTokens {
                 throw new BadOpaqueTokenException("The token is not valid");
             }
             String[] words = token.split("\\.", -1);
-            return new DefaultOAuth2AuthenticatedPrincipal(
-                    words[1], Map.of("type", words[0], "sub", words[1]), List.of());
+            Map<String, Object> claims = words.length == 4
+                    ? Map.of("type", words[0], "plan", words[1], "sub", words[2], "key", words[3])
+                    : Map.of("type", words[0], "sub", words[1]);
+            return new DefaultOAuth2AuthenticatedPrincipal(claims, List.of());
         };
     }
 
     /** The type of the token with which someone signed in, or null. */
     public static @Nullable String type(@Nullable Principal principal) {
+        return claim(principal, "type");
+    }
+
+    /** One word of the token with which someone signed in, or null. */
+    public static @Nullable String claim(@Nullable Principal principal, String name) {
         return principal instanceof Authentication authentication
                         && authentication.getPrincipal() instanceof OAuth2AuthenticatedPrincipal token
-                ? token.getAttribute("type")
+                ? token.getAttribute(name)
                 : null;
     }
 }

@@ -27,9 +27,9 @@ import org.springframework.web.server.ResponseStatusException;
 @RestController
 class PlaygroundController {
 
-    record Budget(String name, Optional<String> rate, OptionalLong size, OptionalLong remaining) {}
+    record Budget(String name, Optional<String> rate, OptionalLong size, OptionalLong remaining, OptionalLong overage) {}
 
-    private static final Set<String> APIS = Set.of("ordering", "rates", "booking", "programs");
+    private static final Set<String> APIS = Set.of("ordering", "rates", "booking", "programs", "assistant");
 
     private final RateLimits limits;
 
@@ -44,7 +44,7 @@ class PlaygroundController {
         }
         return limits.usage(api, request).usages().stream()
                 .map(usage -> new Budget(
-                        usage.limit().name(), usage.rate().map(Rate::toString), usage.size(), usage.remaining()))
+                        usage.limit().name(), usage.rate().map(Rate::toString), usage.size(), usage.remaining(), usage.overage()))
                 .toList();
     }
 
@@ -54,7 +54,7 @@ class PlaygroundController {
         @Bean
         @Order(5)
         SecurityFilterChain playground(HttpSecurity http) {
-            String types = "(conn|free|pro|business|enterprise|key|user)";
+            String types = "(conn|free|pro|business|enterprise|key|user|sk\\.starter|sk\\.scale)";
             return DemoTokens.api(http, "/playground/**", DemoTokens.matching(types + "(\\." + WORD + "){1,2}"))
                     .build();
         }

@@ -1,0 +1,9 @@
+package example;
+
+class AssistantInMemoryTest extends Assistant {
+
+    @Override
+    Instances start() {
+        return Instances.inMemory();
+    }
+}
