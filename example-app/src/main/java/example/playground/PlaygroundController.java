@@ -27,7 +27,7 @@ import org.springframework.web.server.ResponseStatusException;
 @RestController
 class PlaygroundController {
 
-    record Budget(String name, Optional<String> rate, OptionalLong size, OptionalLong remaining, OptionalLong overage) {}
+    record Budget(String name, Optional<String> rate, OptionalLong size, OptionalLong remaining, OptionalLong used) {}
 
     private static final Set<String> APIS = Set.of("ordering", "rates", "booking", "programs", "assistant");
 
@@ -44,7 +44,7 @@ class PlaygroundController {
         }
         return limits.usage(api, request).usages().stream()
                 .map(usage -> new Budget(
-                        usage.limit().name(), usage.rate().map(Rate::toString), usage.size(), usage.remaining(), usage.overage()))
+                        usage.limit().name(), usage.rate().map(Rate::toString), usage.size(), usage.remaining(), usage.used()))
                 .toList();
     }
 
