@@ -90,13 +90,15 @@ abstract class Assistant {
             assertThat(chat("small", ONE_TOKEN).status()).isEqualTo(200);
         }
         assertThat(refusal(chat("small", ONE_TOKEN))).isEqualTo("requests 1");
-        assertThat(chat("large", ONE_TOKEN).header("x-ratelimit-remaining-requests")).isEqualTo("59");
+        assertThat(chat("large", ONE_TOKEN).header("x-ratelimit-remaining-requests"))
+                .isEqualTo("59");
 
         app.clock.advance(1_000);
         assertThat(chat("small", ONE_TOKEN).status()).isEqualTo(200);
         assertThat(refusal(chat("small", ONE_TOKEN))).isEqualTo("requests 1");
         organisation += "x";
-        assertThat(chat("small", ONE_TOKEN).header("x-ratelimit-remaining-requests")).isEqualTo("59");
+        assertThat(chat("small", ONE_TOKEN).header("x-ratelimit-remaining-requests"))
+                .isEqualTo("59");
     }
 
     @Test
@@ -148,9 +150,8 @@ abstract class Assistant {
         stream.close();
 
         awaitUsed("at-once", 0);
-        await().untilAsserted(() -> assertThat(figure("tokens", "used"))
-                .isBetween(13L, 1_000L)
-                .isEqualTo(figure("monthly", "used")));
+        await().untilAsserted(() ->
+                assertThat(figure("tokens", "used")).isBetween(13L, 1_000L).isEqualTo(figure("monthly", "used")));
     }
 
     @Test
@@ -246,15 +247,17 @@ abstract class Assistant {
 
         // The listener is on the first instance.
         for (int i = 0; i < 2; i++) {
-            assertThat(chat(new Http(firstPort), "small", "\"max_tokens\": 500").status()).isEqualTo(200);
+            assertThat(chat(new Http(firstPort), "small", "\"max_tokens\": 500").status())
+                    .isEqualTo(200);
             awaitUsed("monthly", 50_000_050 + i * 100);
         }
 
         assertThat(figure("monthly", "overage")).isEqualTo(150);
-        await().during(Duration.ofMillis(200)).untilAsserted(() -> assertThat(overages)
-                .filteredOn(event -> event.usage().caller().id().equals(organisation))
-                .extracting(event -> event.usage().overage().orElseThrow())
-                .containsExactly(50L));
+        await().during(Duration.ofMillis(200))
+                .untilAsserted(() -> assertThat(overages)
+                        .filteredOn(event -> event.usage().caller().id().equals(organisation))
+                        .extracting(event -> event.usage().overage().orElseThrow())
+                        .containsExactly(50L));
     }
 
     @Test

@@ -1,26 +1,15 @@
 package example;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import com.sun.net.httpserver.HttpExchange;
-import dev.ratelimit.fixtures.Http;
-import dev.ratelimit.fixtures.RedisProcess;
-import java.time.LocalDate;
-import java.time.ZoneOffset;
-import java.util.Map;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.atomic.AtomicReference;
-import org.junit.jupiter.api.BeforeEach;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.ValueSource;
-import org.openqa.selenium.WebElement;
-import org.openqa.selenium.interactions.Actions;
 import com.sun.net.httpserver.HttpServer;
 import dev.ratelimit.Caller;
 import dev.ratelimit.RateLimiter;
+import dev.ratelimit.fixtures.Http;
+import dev.ratelimit.fixtures.RedisProcess;
 import dev.ratelimit.spring.Policies;
 import java.io.File;
 import java.io.IOException;
@@ -29,17 +18,28 @@ import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.LocalDate;
+import java.time.ZoneOffset;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.openqa.selenium.By;
 import org.openqa.selenium.Keys;
 import org.openqa.selenium.OutputType;
+import org.openqa.selenium.WebElement;
 import org.openqa.selenium.chrome.ChromeDriver;
 import org.openqa.selenium.chrome.ChromeDriverService;
 import org.openqa.selenium.chrome.ChromeOptions;
+import org.openqa.selenium.interactions.Actions;
 
 /** The pages in headless Chromium. Screenshots go to {@code target/screenshots}. */
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
@@ -101,7 +101,11 @@ class BrowserTest {
 
         awaitText("#budget-minute output", "36 of 100 left");
         awaitText("#budget-month output", "1,906 of 2,000 left");
-        assertThat(text("#month")).contains("restarts on " + LocalDate.ofInstant(app.clock.instant(), ZoneOffset.UTC).plusMonths(1).withDayOfMonth(1));
+        assertThat(text("#month"))
+                .contains("restarts on "
+                        + LocalDate.ofInstant(app.clock.instant(), ZoneOffset.UTC)
+                                .plusMonths(1)
+                                .withDayOfMonth(1));
         browser.navigate().refresh();
         awaitText("#plan", "The account initech is on the free plan.");
         assertThat(value("token")).isEqualTo("free.initech");
@@ -245,7 +249,9 @@ class BrowserTest {
     void bothPagesTellWhenRedisIsAwayAndWhenTheApplicationIs() throws IOException {
         try (RedisProcess redis = RedisProcess.start()) {
             try (Instances own = Instances.asShipped(
-                    "--ratelimit.store=redis", "--ratelimit.redis.url=" + redis.url(), "--ratelimit.redis.timeout=2s")) {
+                    "--ratelimit.store=redis",
+                    "--ratelimit.redis.url=" + redis.url(),
+                    "--ratelimit.redis.timeout=2s")) {
                 String home = "http://127.0.0.1:" + own.http().port();
                 browser.get(home + "/rates/dashboard");
                 awaitText("#budget-month output", "2,000 of 2,000 left");
@@ -348,9 +354,7 @@ class BrowserTest {
     private void relay(HttpExchange exchange) throws IOException {
         String token = exchange.getRequestHeaders().getFirst("Authorization");
         Http.Answer answer = app.http()
-                .get(
-                        exchange.getRequestURI().toString(),
-                        token == null ? "Accept: */*" : "Authorization: " + token);
+                .get(exchange.getRequestURI().toString(), token == null ? "Accept: */*" : "Authorization: " + token);
         exchange.getResponseHeaders().add("Content-Type", answer.header("Content-Type"));
         exchange.sendResponseHeaders(answer.status(), 0);
         exchange.getResponseBody().write(answer.body().getBytes(UTF_8));
@@ -362,7 +366,8 @@ class BrowserTest {
     }
 
     private void choose(String id, String option) {
-        browser.findElement(By.xpath("//select[@id='" + id + "']/option[.='" + option + "']")).click();
+        browser.findElement(By.xpath("//select[@id='" + id + "']/option[.='" + option + "']"))
+                .click();
     }
 
     private void press(Keys... keys) {
@@ -376,11 +381,16 @@ class BrowserTest {
     /** The element that has the focus, and its ring. */
     private String focus() {
         WebElement focused = browser.switchTo().activeElement();
-        return String.join(" ", focused.getDomAttribute("id"), focused.getCssValue("outline-style"), focused.getCssValue("outline-width"));
+        return String.join(
+                " ",
+                focused.getDomAttribute("id"),
+                focused.getCssValue("outline-style"),
+                focused.getCssValue("outline-width"));
     }
 
     private void awaitIdle() {
-        await().atMost(PATIENCE).until(() -> "false".equals(browser.findElement(By.id("burst")).getDomAttribute("aria-disabled")));
+        await().atMost(PATIENCE)
+                .until(() -> "false".equals(browser.findElement(By.id("burst")).getDomAttribute("aria-disabled")));
     }
 
     private void enterToken(String token) {
@@ -394,8 +404,7 @@ class BrowserTest {
     }
 
     private void awaitText(String selector, String expected) {
-        await().atMost(PATIENCE)
-                .untilAsserted(() -> assertThat(text(selector)).isEqualTo(expected));
+        await().atMost(PATIENCE).untilAsserted(() -> assertThat(text(selector)).isEqualTo(expected));
     }
 
     private void screenshot(String name) throws IOException {

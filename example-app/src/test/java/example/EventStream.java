@@ -21,9 +21,11 @@ final class EventStream implements AutoCloseable {
             socket = new Socket(InetAddress.getLoopbackAddress(), port);
             socket.setSoTimeout(30_000);
             // HTTP/1.0 has no chunks to take apart.
-            String request = "POST /assistant/chat HTTP/1.0\r\nAuthorization: Bearer %s\r\nAccept: text/event-stream\r\n"
-                    + "Content-Type: application/json\r\nContent-Length: %d\r\n\r\n%s";
-            socket.getOutputStream().write(request.formatted(token, json.length(), json).getBytes(UTF_8));
+            String request =
+                    "POST /assistant/chat HTTP/1.0\r\nAuthorization: Bearer %s\r\nAccept: text/event-stream\r\n"
+                            + "Content-Type: application/json\r\nContent-Length: %d\r\n\r\n%s";
+            socket.getOutputStream()
+                    .write(request.formatted(token, json.length(), json).getBytes(UTF_8));
             lines = new BufferedReader(new InputStreamReader(socket.getInputStream(), UTF_8));
             status = Integer.parseInt(lines.readLine().substring(9, 12));
         } catch (IOException e) {
@@ -33,7 +35,10 @@ final class EventStream implements AutoCloseable {
 
     /** Reads events until there are enough, or the stream ends. Returns how many it read. */
     long read(int most) {
-        return lines.lines().filter(line -> line.startsWith("data:")).limit(most).count();
+        return lines.lines()
+                .filter(line -> line.startsWith("data:"))
+                .limit(most)
+                .count();
     }
 
     @Override

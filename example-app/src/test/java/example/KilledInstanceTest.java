@@ -8,11 +8,11 @@ import dev.ratelimit.fixtures.RedisProcess;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Optional;
-import java.util.regex.Pattern;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.CleanupMode;
@@ -23,7 +23,8 @@ import tools.jackson.databind.json.JsonMapper;
 class KilledInstanceTest {
 
     private static final String TOKEN = "sk.starter.acme.web";
-    private static final String LONG_ANSWER = "{\"model\":\"small\",\"max_tokens\":3000,\"prompt\":\"3000 words\",\"stream\":true}";
+    private static final String LONG_ANSWER =
+            "{\"model\":\"small\",\"max_tokens\":3000,\"prompt\":\"3000 words\",\"stream\":true}";
     private static final Duration LEASE = Duration.ofSeconds(4);
 
     @TempDir(cleanup = CleanupMode.ON_SUCCESS)
@@ -53,16 +54,22 @@ class KilledInstanceTest {
         Process doomed = launch(settings);
         List<EventStream> streams = new ArrayList<>();
         try (Instances survivor = Instances.asShipped(settings.toArray(String[]::new))) {
-            int port = await().atMost(Duration.ofMinutes(2)).until(this::portInLog, Optional::isPresent).orElseThrow();
+            int port = await().atMost(Duration.ofMinutes(2))
+                    .until(this::portInLog, Optional::isPresent)
+                    .orElseThrow();
             for (int i = 0; i < 3; i++) {
                 streams.add(new EventStream(port, TOKEN, LONG_ANSWER));
             }
-            await().during(LEASE.plusSeconds(1)).atMost(Duration.ofSeconds(30)).until(() -> used(survivor, "at-once") == 3);
+            await().during(LEASE.plusSeconds(1))
+                    .atMost(Duration.ofSeconds(30))
+                    .until(() -> used(survivor, "at-once") == 3);
 
             doomed.destroyForcibly();
 
             await().atMost(LEASE.multipliedBy(3)).until(() -> used(survivor, "at-once") == 0);
-            assertThat(used(survivor, "monthly")).as("with no report, the reservations stand").isEqualTo(9_000);
+            assertThat(used(survivor, "monthly"))
+                    .as("with no report, the reservations stand")
+                    .isEqualTo(9_000);
         } finally {
             doomed.destroyForcibly();
             streams.forEach(EventStream::close);
@@ -85,11 +92,20 @@ class KilledInstanceTest {
     }
 
     private Optional<Integer> portInLog() throws IOException {
-        return Pattern.compile("started on port (\\d+) ").matcher(Files.readString(folder.resolve("doomed.log"))).results().map(found -> Integer.valueOf(found.group(1))).findFirst();
+        return Pattern.compile("started on port (\\d+) ")
+                .matcher(Files.readString(folder.resolve("doomed.log")))
+                .results()
+                .map(found -> Integer.valueOf(found.group(1)))
+                .findFirst();
     }
 
     private static long used(Instances app, String limit) {
-        String usage = app.http().get("/assistant/usage", "Authorization: Bearer " + TOKEN).body();
-        return JsonMapper.shared().readTree(usage).at("/limits/" + limit + "/used").longValue();
+        String usage = app.http()
+                .get("/assistant/usage", "Authorization: Bearer " + TOKEN)
+                .body();
+        return JsonMapper.shared()
+                .readTree(usage)
+                .at("/limits/" + limit + "/used")
+                .longValue();
     }
 }

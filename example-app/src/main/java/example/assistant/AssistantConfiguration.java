@@ -55,6 +55,7 @@ class AssistantConfiguration {
     /** {@code acme-15} is billed on the 15th, and a name that ends in no day on the 1st. A real API would look it up. */
     private static ZonedDateTime subscribedAt(String organisation) {
         Matcher day = ENDS_IN_A_DAY.matcher(organisation);
-        return ZonedDateTime.of(2024, 1, day.matches() ? Integer.parseInt(day.group(1)) : 1, 0, 0, 0, 0, ZoneOffset.UTC);
+        return ZonedDateTime.of(
+                2024, 1, day.matches() ? Integer.parseInt(day.group(1)) : 1, 0, 0, 0, 0, ZoneOffset.UTC);
     }
 }

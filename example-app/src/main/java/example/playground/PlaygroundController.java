@@ -44,7 +44,11 @@ class PlaygroundController {
         }
         return limits.usage(api, request).usages().stream()
                 .map(usage -> new Budget(
-                        usage.limit().name(), usage.rate().map(Rate::toString), usage.size(), usage.remaining(), usage.used()))
+                        usage.limit().name(),
+                        usage.rate().map(Rate::toString),
+                        usage.size(),
+                        usage.remaining(),
+                        usage.used()))
                 .toList();
     }
 
