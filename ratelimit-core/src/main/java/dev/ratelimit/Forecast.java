@@ -32,6 +32,8 @@ final class Forecast {
 
     static final long NEVER = Long.MAX_VALUE;
 
+    private static final long RETRY_MILLIS = 1_000;
+
     private final List<Reading> readings;
     private final long heardAt;
 
@@ -85,8 +87,9 @@ final class Forecast {
      *
      * @param blocked the operation that refuses it in any case
      * @param elapsed the store's milliseconds since the readings
+     * @param soon whether those ahead may all be refunded, so that it is worth trying again in a moment
      */
-    List<Reading> refusal(Waiter waiter, int blocked, long elapsed) {
+    List<Reading> refusal(Waiter waiter, int blocked, long elapsed, boolean soon) {
         List<Reading> refusal = new ArrayList<>(readings.size());
         for (int place = 0; place < readings.size(); place++) {
             Reading then = readings.get(place);
@@ -95,6 +98,9 @@ final class Forecast {
             long fitsAt = turn == 0 && place != blocked
                     ? Reading.FITS
                     : Math.max(time + 1, then.time() + NANOSECONDS.toMillis(turn - heardAt));
+            if (soon && fitsAt != Reading.FITS) {
+                fitsAt = Math.min(fitsAt, time + RETRY_MILLIS);
+            }
             refusal.add(new Reading(then.level(), Math.max(then.resetAt(), time), fitsAt, time, then.source()));
         }
         return refusal;

@@ -117,7 +117,7 @@ final class WaitingLine {
         boolean last = place == waiters.size();
         Forecast.Outlook outlook = forecast.of(waiter, Waiter.now());
         if ((last && !outlook.inTime()) || !room.reserve(waiter, waiters.size(), threads)) {
-            refuse(waiter);
+            refuse(waiter, outlook.inTime() && outlook.forRefunds());
             if (waiters.isEmpty() && !asking) {
                 room.close(this);
             }
@@ -287,7 +287,7 @@ final class WaitingLine {
                 if (!waiter.answer.isDone()) {
                     movedUp |= waiter.leave != null;
                     woken |= movedUp && front == null;
-                    refuse(waiter);
+                    refuse(waiter, false);
                 }
                 threads -= waiter.blocksThread ? 1 : 0;
                 room.release(waiter);
@@ -354,10 +354,10 @@ final class WaitingLine {
         }
     }
 
-    private void refuse(Waiter waiter) {
+    private void refuse(Waiter waiter, boolean soon) {
         long elapsed = Math.max(0, store.millis() - askedAtOnStore);
         room.leave(waiter);
-        waiter.answer.complete(forecast.refusal(waiter, blocked(), elapsed));
+        waiter.answer.complete(forecast.refusal(waiter, blocked(), elapsed, soon));
     }
 
     /** The operation that holds the line up. */

@@ -172,7 +172,7 @@ class WaitingTest {
         clock.advance(HOUR);
         assertThat(waiter.join().admitted()).isTrue();
 
-        assertThat(limiter.acquireAsync(claims, LONG)).isCompletedWithValueMatching(it -> !it.admitted());
+        assertThat(limiter.acquireAsync(claims, LONG)).succeedsWithin(ofSeconds(5)).matches(it -> !it.admitted());
     }
 
     @Test

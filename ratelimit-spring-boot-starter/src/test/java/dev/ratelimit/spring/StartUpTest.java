@@ -80,6 +80,9 @@ class StartUpTest {
             policies.p: { paths: "/a /b", limits.l: 1/s }              | p.paths                      | not a path pattern
             policies.p: { paths: "/a/{", limits.l: 1/s }               | p.paths                      | not a Spring path
             policies.p: { cost: 0, limits.l: 1/s }                     | p.cost                       | free-paths
+            policies.p.limits.l: { rate: 1/s, key: [caller, param: model] } | l.key[1]                | write param:model, with no space
+            policies.p.limits.l: { concurrent: 1, lease: 30 }          | p.limits.l.lease             | such as 30s
+            policies.p: { units.t.default-cost: 0, limits.l: { rate: 1/s, unit: t } } | t.default-cost | at least 1
             policies.p: { cost-resolver: nope, limits.l: 1/s }         | p.cost-resolver              | no CostResolver bean
             policies.p: { refund-on: error, limits.l: 1/s }            | p.refund-on                  | such as 5xx
             policies.p: { plans: a, limits.l.plans: { a: 1,000/s }, limits.l.rate: 1/s } | l.plans.a | needs quotes
@@ -315,6 +318,15 @@ class StartUpTest {
         assertThat(log.getOut().lines().filter(line -> line.contains("WARN")))
                 .hasSize(warning == null ? 0 : 1)
                 .allMatch(line -> line.contains(warning));
+    }
+
+    @Test
+    @ExtendWith(OutputCaptureExtension.class)
+    void aCostThatNeverFitsIsAWarning(CapturedOutput log) {
+        with("ratelimit.policies.p: { paths: /api/*, cost: 50, limits.l: 9/s }")
+                .withBean(Api.class)
+                .run(context -> assertThat(context).hasNotFailed());
+        assertThat(log).containsOnlyOnce("can never admit a request that costs 50");
     }
 
     @RestController

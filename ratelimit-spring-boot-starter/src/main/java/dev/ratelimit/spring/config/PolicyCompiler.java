@@ -16,6 +16,7 @@ import dev.ratelimit.spring.policy.ResponseForm;
 import dev.ratelimit.spring.policy.Source;
 import dev.ratelimit.spring.policy.Stage;
 import dev.ratelimit.spring.policy.Unit;
+import dev.ratelimit.spring.policy.UserCode;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -131,6 +132,12 @@ final class PolicyCompiler {
                 throw location.at("unit")
                         .mistake("there is no unit '%s'. Declare it under the policy's 'units', or use one of %s"
                                 .formatted(limit.unit(), units.keySet()));
+            }
+            Long cost = units.get(limit.unit()).fixed();
+            if (cost != null && cost > limit.size() && limit.plans().isEmpty() && properties.overage() == null) {
+                UserCode.warnOnce(
+                        "%s holds %d, so it can never admit a request that costs %d. Raise its rate or its burst, or lower the cost"
+                                .formatted(location.name(), limit.size(), cost));
             }
             Methods own = location.at("methods").read(() -> Methods.parse(properties.methods()));
             if (!own.overlaps(methods)) {

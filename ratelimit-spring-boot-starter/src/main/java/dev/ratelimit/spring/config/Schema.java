@@ -62,6 +62,10 @@ final class Schema {
                     return unknown(element, holder);
                 }
                 type = ResolvableType.forType(component.get().getGenericType());
+            } else if (i > 0
+                    && name.isNumericIndex(i - 1)
+                    && KEY.matcher(shape(name.chop(i - 1))).matches()) {
+                return "write %s:%s, with no space after the colon".formatted(element, value);
             } else {
                 return "'%s' takes %s, not settings under it"
                                 .formatted(name.chop(i), holder == List.class ? "one value or a list" : "one value")

@@ -87,6 +87,9 @@ final class UnitCompiler {
     private static Unit unit(ConfigLocation location, String name, UnitProperties properties) {
         String finalText = properties.finalCost();
         Source finalCost = finalText == null ? null : location.at("final-cost").read(() -> finalSource(finalText));
+        if (properties.defaultCost() != null && properties.defaultCost() < 1) {
+            throw location.at("default-cost").mistake("a cost is at least 1");
+        }
         return location.at("cost").read(() -> {
             Map<String, Long> byMethod = new LinkedHashMap<>();
             Source source = null;

@@ -11,8 +11,8 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.function.BiConsumer;
-import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.MediaType;
 import org.springframework.util.StringUtils;
@@ -29,22 +29,26 @@ public final class BodyFields {
     /** How many bytes {@link #mayHaveFields} needs to see. */
     public static final int PEEK_BYTES = 64;
 
-    private static final Pattern CHARSET = Pattern.compile("(?i);\\s{0,8}charset=\"?([\\w.:-]{1,40})");
-
     private static final Pattern OTHER_FORMAT = Pattern.compile("(?i)[^;]*(xml|yaml|cbor|smile|protobuf|msgpack)");
 
     private final @Nullable String form;
-    private final @Nullable String json;
     private final Charset charset;
+
+    /** The body in each charset in which an application may read it, and in which it begins like JSON. */
+    private final List<String> json;
 
     /**
      * Reads a body.
      *
+     * @param encoding the charset in which the server reads forms, if that is not simply the declared one
      * @throws InvalidRequestException if a form has too many fields
      */
-    public BodyFields(@Nullable String contentType, byte[] body, int maxFormFields) {
-        charset = charset(contentType);
-        json = beginsLikeJson(contentType, body) ? new String(body, jsonCharset(contentType, body)) : null;
+    public BodyFields(@Nullable String contentType, @Nullable String encoding, byte[] body, int maxFormFields) {
+        charset = formCharset(contentType, encoding);
+        json = jsonCharsets(contentType, encoding, body)
+                .map(it -> new String(body, it))
+                .distinct()
+                .toList();
         form = isForm(contentType) ? new String(body, charset) : null;
         if (form != null && form.chars().filter(c -> c == '&').count() >= maxFormFields) {
             throw new InvalidRequestException(413, "This form may have at most " + maxFormFields + " fields.");
@@ -72,29 +76,25 @@ public final class BodyFields {
     }
 
     /** Tells from its first {@link #PEEK_BYTES} whether a body is worth reading. An upload is not. */
-    public static boolean mayHaveFields(@Nullable String contentType, byte[] start) {
-        return declaresFields(contentType) || beginsLikeJson(contentType, start);
+    public static boolean mayHaveFields(@Nullable String contentType, @Nullable String encoding, byte[] start) {
+        return declaresFields(contentType)
+                || jsonCharsets(contentType, encoding, start).findAny().isPresent();
     }
 
     public static InvalidRequestException tooLarge(long maxBytes) {
         return new InvalidRequestException(413, "This request's body may have at most " + maxBytes + " bytes.");
     }
 
-    /** The declared one, or UTF-8 if there is none that Java knows. */
-    public static Charset charset(@Nullable String contentType) {
-        Matcher declared = CHARSET.matcher(requireNonNullElse(contentType, ""));
-        try {
-            return declared.find() ? Charset.forName(declared.group(1)) : UTF_8;
-        } catch (IllegalArgumentException unknown) {
-            return UTF_8;
-        }
-    }
-
     /** A field's values. In JSON, dots in the name lead into nested objects. */
     public List<String> values(String name) {
         List<String> values = form == null ? new ArrayList<>(1) : FormFields.values(form, charset, name);
-        if (json != null) {
-            JsonFields.find(json, name, values::add);
+        for (String text : json) {
+            JsonFields.find(text, name, value -> {
+                // A value that does not survive one of several charsets was not written in that one.
+                if (json.size() == 1 || value.indexOf('\uFFFD') < 0) {
+                    values.add(value);
+                }
+            });
         }
         return values;
     }
@@ -104,16 +104,36 @@ public final class BodyFields {
         FormFields.forEach(requireNonNullElse(form, ""), charset, fields);
     }
 
+    private static Charset formCharset(@Nullable String contentType, @Nullable String encoding) {
+        try {
+            Charset given = encoding != null
+                    ? Charset.forName(encoding)
+                    : contentType == null
+                            ? null
+                            : MediaType.parseMediaType(contentType).getCharset();
+            return requireNonNullElse(given, UTF_8);
+        } catch (IllegalArgumentException unknown) {
+            return UTF_8;
+        }
+    }
+
+    /** Spring believes the declared charset, a reader the server's, and a library that is given the bytes neither. */
+    private static Stream<Charset> jsonCharsets(@Nullable String contentType, @Nullable String encoding, byte[] body) {
+        return Stream.of(detected(body), formCharset(contentType, null), formCharset(contentType, encoding))
+                .distinct()
+                .filter(charset -> beginsLikeJson(body, charset));
+    }
+
     /** Blanks may be padding before it, and a slash a comment. */
-    private static boolean beginsLikeJson(@Nullable String contentType, byte[] body) {
-        String start = new String(body, 0, Math.min(body.length, PEEK_BYTES), jsonCharset(contentType, body))
+    private static boolean beginsLikeJson(byte[] body, Charset charset) {
+        String start = new String(body, 0, Math.min(body.length, PEEK_BYTES), charset)
                 .replace('\uFEFF', ' ')
                 .strip();
         return body.length > 0 && (start.isEmpty() || "{[/".indexOf(start.charAt(0)) >= 0);
     }
 
     /** Jackson finds UTF-16 and UTF-32 by a byte order mark or by zeros, whatever is declared. */
-    private static Charset jsonCharset(@Nullable String contentType, byte[] body) {
+    private static Charset detected(byte[] body) {
         int head = body.length < 4 ? 0x01010101 : ByteBuffer.wrap(body).getInt();
         if (head >>> 16 == 0 || (head & 0xFFFF) == 0) {
             return Charset.forName(head >>> 16 == 0 ? "UTF-32BE" : "UTF-32LE");
@@ -124,7 +144,6 @@ public final class BodyFields {
         if (head >>> 16 == 0xFFFE || (head & 0xFF0000) == 0) {
             return StandardCharsets.UTF_16LE;
         }
-        Charset declared = charset(contentType);
-        return declared.name().startsWith("UTF") ? UTF_8 : declared;
+        return UTF_8;
     }
 }

@@ -45,6 +45,8 @@ public final class KeySpellings {
     private static final int MAX_CONVERTED = 400;
 
     private static final Pattern UUID_FORM = Pattern.compile("(\\+?\\p{XDigit}+-){4}\\+?\\p{XDigit}+");
+    private static final Pattern FINAL_SIGMA = Pattern.compile("(?<=\\p{L})Σ(?!\\p{L})");
+    private static final Pattern COMMA = Pattern.compile(",");
     private static final ParameterNameDiscoverer NAMES = new DefaultParameterNameDiscoverer();
 
     private record Field(Route route, Source source) {}
@@ -71,10 +73,13 @@ public final class KeySpellings {
             end--;
         }
         int split = Math.min(end, start + MAX_NORMALIZED);
-        StringBuilder folded =
-                new StringBuilder(visible(Normalizer.normalize(kept.substring(start, split), Normalizer.Form.NFKD)
-                        .toUpperCase(Locale.ROOT)
-                        .toLowerCase(Locale.ROOT)));
+        String upper = visible(Normalizer.normalize(kept.substring(start, split), Normalizer.Form.NFKD)
+                .toUpperCase(Locale.ROOT));
+        // The JDK takes quadratic time to find the sigmas that end a word.
+        String sigmas = upper.indexOf('Σ') < 0
+                ? upper
+                : FINAL_SIGMA.matcher(upper).replaceAll("ς").replace('Σ', 'σ');
+        StringBuilder folded = new StringBuilder(sigmas.toLowerCase(Locale.ROOT));
         for (int i = split; i < end; i++) {
             folded.append(Character.toLowerCase(kept.charAt(i)));
         }
@@ -82,32 +87,52 @@ public final class KeySpellings {
     }
 
     /** A path variable's one spelling. The policy's pattern may name it otherwise than the handler does. */
-    String ofVariable(String value, List<Route> routes, RequestPath path) {
+    String ofVariable(String value, Source source, List<Route> routes, RequestPath path) {
         for (Route route : routes) {
             RequestPath.Form form = path.inDispatcher(route.pattern);
-            for (Map.Entry<String, String> variable : form == null
-                    ? Set.<Map.Entry<String, String>>of()
-                    : form.variables(route.pattern).entrySet()) {
-                TypeDescriptor type = variable.getValue().equals(value)
-                        ? typeOf(route, new Source(Source.Type.PATH, variable.getKey()))
-                        : null;
-                if (type != null) {
-                    return converted(value, type);
+            Map<String, String> variables = form == null ? Map.of() : form.variables(route.pattern);
+            String spelling = null;
+            for (String name :
+                    value.equals(variables.get(source.name())) ? Set.of(source.name()) : variables.keySet()) {
+                TypeDescriptor type =
+                        value.equals(variables.get(name)) ? typeOf(route, new Source(Source.Type.PATH, name)) : null;
+                // Of several variables with this value, one that changes its spelling decides.
+                if (type != null && (spelling == null || spelling.equals(value))) {
+                    spelling = converted(value, type);
                 }
+            }
+            if (spelling != null) {
+                return spelling;
             }
         }
         // A functional route or the backend of a gateway may convert it in any way.
         return guessed(value);
     }
 
+    /** Spring splits a text at its commas where the handler takes a list. */
+    List<String> items(List<String> texts, Source source, List<Route> routes) {
+        TypeDescriptor type = typeOf(routes, source);
+        return type != null && (type.isCollection() || type.isArray())
+                ? texts.stream()
+                        .flatMap(text -> COMMA.splitAsStream(text).map(String::strip))
+                        .toList()
+                : texts;
+    }
+
     /** A header's or a parameter's one spelling. */
     String of(String value, Source source, List<Route> routes) {
-        return routes.stream()
-                .map(route -> typeOf(route, source))
-                .filter(Objects::nonNull)
-                .findFirst()
-                .map(type -> converted(value, type))
-                .orElse(value);
+        TypeDescriptor type = typeOf(routes, source);
+        return type == null ? value : converted(value, type);
+    }
+
+    private @Nullable TypeDescriptor typeOf(List<Route> routes, Source source) {
+        for (Route route : routes) {
+            TypeDescriptor type = typeOf(route, source);
+            if (type != null) {
+                return type;
+            }
+        }
+        return null;
     }
 
     private @Nullable TypeDescriptor typeOf(Route route, Source source) {
@@ -116,10 +141,7 @@ public final class KeySpellings {
                         field -> Arrays.stream(route.mapping.handler().getMethodParameters())
                                 .map(parameter -> boundType(parameter.nestedIfOptional(), source))
                                 .filter(Objects::nonNull)
-                                .findFirst()
-                                .map(type -> requireNonNullElse(
-                                        type.isCollection() || type.isArray() ? type.getElementTypeDescriptor() : null,
-                                        type)))
+                                .findFirst())
                 .orElse(null);
     }
 
@@ -155,7 +177,9 @@ public final class KeySpellings {
     }
 
     /** Only plain values are converted: the converter of an entity would ask the database. */
-    private String converted(String value, TypeDescriptor type) {
+    private String converted(String value, TypeDescriptor bound) {
+        TypeDescriptor type = requireNonNullElse(
+                bound.isCollection() || bound.isArray() ? bound.getElementTypeDescriptor() : null, bound);
         Class<?> target = type.getObjectType();
         if (CharSequence.class.isAssignableFrom(target)) {
             return value;

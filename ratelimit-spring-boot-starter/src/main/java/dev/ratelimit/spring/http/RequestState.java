@@ -6,6 +6,7 @@ import dev.ratelimit.Algorithm;
 import dev.ratelimit.Decision;
 import dev.ratelimit.Limit;
 import dev.ratelimit.spring.Costs;
+import dev.ratelimit.spring.policy.AppliedLimit;
 import dev.ratelimit.spring.policy.Charges;
 import dev.ratelimit.spring.policy.LimitRule;
 import dev.ratelimit.spring.policy.ResponseForm;
@@ -162,7 +163,11 @@ public final class RequestState {
     }
 
     private boolean refunds(LimitRule limit, int status) {
-        boolean refunded = signIn.refunds(limit, status);
+        boolean byName = limit.refundOn().needsSignIn()
+                && charges.applied().stream()
+                        .map(AppliedLimit::rule)
+                        .anyMatch(other -> other.policy().equals(limit.policy()) && HttpPolicy.countsUserNames(other));
+        boolean refunded = signIn.refunds(limit, status, byName);
         if (!refunded
                 && status / 100 == 2
                 && limit.refundOn().needsSignIn()

@@ -12,6 +12,7 @@ import dev.ratelimit.spring.policy.Subject;
 import dev.ratelimit.spring.policy.UserCode;
 import java.security.Principal;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -25,6 +26,9 @@ final class RequestSubject implements Subject {
 
     /** All sign-ins whose name we cannot read share one count, or each could guess at any name. No folded name has capitals. */
     private static final Caller HIDDEN_NAME = Caller.of(Source.Type.PARAM.kind(), "HIDDEN");
+
+    /** Folding a text takes time, and a client could send thousands that all fold to one. */
+    private static final int MAX_SPELLINGS = 4 * Key.MAX_VALUES;
 
     private final RequestView request;
     private final HttpRules rules;
@@ -78,11 +82,9 @@ final class RequestSubject implements Subject {
         return switch (part.type()) {
             case IP -> List.of(substitute());
             case ROUTE -> callers(part, List.of(routeMethod() + " " + template()), text -> text);
-            case HEADER ->
-                callers(part, request.headers(part.name()), text -> rules.spellings.of(text, part, routes()));
+            case HEADER -> spelled(part, request.headers(part.name()), text -> text);
             case PARAM, QUERY -> {
-                List<Caller> values =
-                        callers(part, field(part), text -> KeySpellings.fold(rules.spellings.of(text, part, routes())));
+                List<Caller> values = spelled(part, field(part), KeySpellings::fold);
                 if (part.type() == Source.Type.PARAM
                         && match != null
                         && match.policy().guardsSignIn
@@ -96,7 +98,7 @@ final class RequestSubject implements Subject {
                 callers(
                         part,
                         variable(part.name()),
-                        text -> rules.spellings.ofVariable(text, routes(), request.path()));
+                        text -> rules.spellings.ofVariable(text, part, routes(), request.path()));
             case CLAIM ->
                 callers(
                         part,
@@ -131,10 +133,23 @@ final class RequestSubject implements Subject {
                 && addresses.isCertain(client(), request.connection());
     }
 
+    /** The callers for a header's or a parameter's texts, read as the handler would read them. */
+    private List<Caller> spelled(Source part, List<String> texts, UnaryOperator<String> folding) {
+        List<Route> routes = texts.isEmpty() ? List.of() : routes();
+        return callers(
+                part,
+                rules.spellings.items(texts, part, routes),
+                text -> folding.apply(rules.spellings.of(text, part, routes)));
+    }
+
     /** Stops at one more than a limit takes, so that a client's many values cost nothing. */
     private static List<Caller> callers(Source part, List<String> texts, UnaryOperator<String> spelling) {
         List<Caller> callers = new ArrayList<>(1);
-        for (String text : texts.size() > 1 ? new LinkedHashSet<>(texts) : texts) {
+        Collection<String> distinct = texts.size() > 1 ? new LinkedHashSet<>(texts) : texts;
+        if (distinct.size() > MAX_SPELLINGS) {
+            throw Key.tooManyValues(part);
+        }
+        for (String text : distinct) {
             String id = text.isBlank() ? "" : spelling.apply(text);
             Caller value = id.isBlank() ? null : Caller.of(part.type().kind(), id);
             if (value != null && !callers.contains(value) && callers.add(value) && callers.size() > Key.MAX_VALUES) {
@@ -151,9 +166,14 @@ final class RequestSubject implements Subject {
             values = FormFields.values(requireNonNullElse(request.query(), ""), UTF_8, source.name());
             if (source.type() == Source.Type.PARAM) {
                 values.addAll(request.bodyValues(source.name()));
-                if (values.isEmpty() && match != null && match.policy().guardsSignIn) {
-                    // Spring binds a header to a form object's field of the same name.
-                    values.addAll(request.headers(source.name()));
+                if (match != null && match.policy().guardsSignIn) {
+                    // Spring binds a header to the form object's field that has its name without the dashes.
+                    for (String header : request.headerNames()) {
+                        if (header.replace("-", "")
+                                .equalsIgnoreCase(source.name().replace("-", ""))) {
+                            values.addAll(request.headers(header));
+                        }
+                    }
                 }
             }
             fields.put(source, values);

@@ -11,14 +11,23 @@ public final class SignIn {
     private volatile boolean failed;
     private volatile boolean succeeded;
 
-    /** Whether a success is owed to something other than credentials in a header that only let the request in. */
+    /** Whether a success is owed to something other than credentials that only let the request in. */
     private volatile boolean succeededByContent;
+
+    private volatile boolean byLoginFilter;
 
     SignIn() {}
 
-    public void recordSuccess() {
+    /** Notes accepted credentials, and whether they were a user name and a password. */
+    public void recordSuccess(boolean password) {
         succeeded = true;
         succeededByContent = true;
+        byLoginFilter |= password;
+    }
+
+    /** Notes that a filter has forwarded the request, as a login does to its success page. */
+    public void recordForward() {
+        byLoginFilter = true;
     }
 
     /** Notes rejected credentials, with their user name if it is known. */
@@ -36,13 +45,18 @@ public final class SignIn {
         basicName = name;
     }
 
-    /** A caller's own good token or password must not buy a free guess at the name in the body. */
+    /** A caller's own good token, cookie or password must not buy a free guess at the name in the body. */
     void reachedHandler(boolean hasAuthorizationHeader) {
-        succeededByContent &= !hasAuthorizationHeader;
+        succeededByContent &= byLoginFilter && !hasAuthorizationHeader;
     }
 
     boolean reported() {
         return failed || succeeded;
+    }
+
+    /** Notes a 401 or a 403 that came before the handler, with nobody signed in. */
+    public void recordDenial() {
+        basicFailed |= !reported();
     }
 
     /** An {@code AuthenticationManager} may publish no events, and then only the status tells. */
@@ -50,9 +64,12 @@ public final class SignIn {
         return basicFailed || (status == 401 && !reported());
     }
 
-    /** One good credential must not buy a free guess at another in the same request. */
-    boolean refunds(LimitRule limit, int status) {
-        boolean byName = HttpPolicy.countsUserNames(limit);
+    /**
+     * One good credential must not buy a free guess at another in the same request.
+     *
+     * @param byName whether the limit's policy has counted a user name that the request's content gives
+     */
+    boolean refunds(LimitRule limit, int status, boolean byName) {
         return !(failed && status < 400)
                 && limit.refundOn().covers(status, !failed && (byName ? succeededByContent : succeeded));
     }

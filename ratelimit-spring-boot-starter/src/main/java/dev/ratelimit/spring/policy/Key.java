@@ -34,6 +34,10 @@ public record Key(List<Source> parts) {
         return key;
     }
 
+    public static InvalidRequestException tooManyValues(Source part) {
+        return new InvalidRequestException("'" + part.name() + "' has too many different values. Send one.");
+    }
+
     public boolean has(Source.Type type) {
         return parts.stream().anyMatch(part -> part.type() == type);
     }

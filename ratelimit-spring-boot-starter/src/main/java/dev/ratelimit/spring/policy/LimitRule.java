@@ -110,8 +110,7 @@ public final class LimitRule {
         for (int i = 0; i < key.parts().size(); i++) {
             List<Caller> values = values(i, subject, spends);
             if (combinations.size() * values.size() > Key.MAX_VALUES) {
-                throw new InvalidRequestException(
-                        "'" + key.parts().get(i).name() + "' has too many different values. Send one.");
+                throw Key.tooManyValues(key.parts().get(i));
             }
             List<List<Caller>> longer = new ArrayList<>(values.size());
             for (List<Caller> start : combinations) {

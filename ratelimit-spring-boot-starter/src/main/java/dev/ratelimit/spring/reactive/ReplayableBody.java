@@ -66,11 +66,11 @@ final class ReplayableBody {
         Mono<byte[]> body = BodyFields.declaresFields(type) || BodyFields.isMultipart(type)
                 ? whole()
                 : readUpTo(BodyFields.PEEK_BYTES)
-                        .filter(start -> BodyFields.mayHaveFields(type, start))
+                        .filter(start -> BodyFields.mayHaveFields(type, null, start))
                         .flatMap(start -> whole());
         return body.flatMapMany(bytes -> isElsewhere()
                         ? parsedEarlier(name, exchange)
-                        : Flux.fromIterable(new BodyFields(type, bytes, BodyFields.MAX_FORM_FIELDS).values(name))
+                        : Flux.fromIterable(new BodyFields(type, null, bytes, BodyFields.MAX_FORM_FIELDS).values(name))
                                 .concatWith(BodyFields.isMultipart(type) ? valuesOf(name, parts(bytes)) : Flux.empty()))
                 .collectList();
     }

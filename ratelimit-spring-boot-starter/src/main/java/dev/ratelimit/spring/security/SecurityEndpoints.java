@@ -11,7 +11,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 import org.springframework.security.web.SecurityFilterChain;
 import org.springframework.security.web.util.matcher.RequestMatcher;
 import org.springframework.util.ReflectionUtils;
@@ -36,12 +35,9 @@ final class SecurityEndpoints {
                         filter.getClass(),
                         field -> {
                             ReflectionUtils.makeAccessible(field);
-                            // One that takes any path belongs to a filter which authenticates and goes on, such as for
-                            // API keys.
-                            if (field.get(filter) instanceof RequestMatcher matcher
-                                    && Stream.of("GET", "POST")
-                                            .noneMatch(method -> matches(matcher::matches, request(method, "/~/~")))) {
-                                found.add(matcher);
+                            if (field.get(filter) instanceof RequestMatcher matcher) {
+                                found.add(request ->
+                                        matches(matcher::matches, request) && !goesOn(filter, matcher, request));
                             }
                         },
                         field -> field.getDeclaringClass().getName().startsWith("org.springframework.security.")
@@ -80,6 +76,18 @@ final class SecurityEndpoints {
                 .limit(1)
                 .flatMap(chain -> chain.getValue().stream())
                 .anyMatch(matcher -> matches(matcher::matches, request));
+    }
+
+    /** A filter that takes a whole tree of paths authenticates and goes on, such as for tokens or API keys. */
+    private static boolean goesOn(Filter filter, RequestMatcher matcher, HttpServletRequest request) {
+        String path = request.getRequestURI().substring(request.getContextPath().length());
+        // Spring's own filters have endpoints with a variable at the end.
+        boolean springs = filter.getClass().getName().startsWith("org.springframework.security.");
+        return matches(matcher::matches, request(request.getMethod(), path + "/~"))
+                || (!springs
+                        && matches(
+                                matcher::matches,
+                                request(request.getMethod(), path.substring(0, path.lastIndexOf('/') + 1) + "~")));
     }
 
     private static boolean matches(Predicate<HttpServletRequest> matcher, HttpServletRequest request) {

@@ -6,6 +6,7 @@ import dev.ratelimit.spring.StaleCredentials;
 import dev.ratelimit.spring.reactive.LimitedRequest;
 import java.util.function.BiConsumer;
 import org.springframework.beans.DirectFieldAccessor;
+import org.springframework.security.authentication.UsernamePasswordAuthenticationToken;
 import org.springframework.security.web.server.authentication.AuthenticationWebFilter;
 import org.springframework.security.web.server.authentication.ServerAuthenticationFailureHandler;
 import org.springframework.security.web.server.authentication.ServerAuthenticationSuccessHandler;
@@ -48,7 +49,7 @@ final class SignInHandlers {
         filter.setAuthenticationSuccessHandler((passing, authentication) -> reporting(
                 passing.getExchange(),
                 (request, context) -> {
-                    request.signIn().recordSuccess();
+                    request.signIn().recordSuccess(authentication instanceof UsernamePasswordAuthenticationToken);
                     request.authenticatedIn(
                             passing.getExchange()
                                     .mutate()

@@ -4,6 +4,7 @@ import dev.ratelimit.spring.StaleCredentials;
 import dev.ratelimit.spring.http.RequestState;
 import dev.ratelimit.spring.servlet.ServletLimiter;
 import org.springframework.context.ApplicationListener;
+import org.springframework.security.authentication.UsernamePasswordAuthenticationToken;
 import org.springframework.security.authentication.event.AbstractAuthenticationEvent;
 import org.springframework.security.authentication.event.AbstractAuthenticationFailureEvent;
 import org.springframework.security.authentication.event.AuthenticationSuccessEvent;
@@ -29,7 +30,7 @@ public final class SignInListener implements ApplicationListener<AbstractAuthent
             }
         } else if (event instanceof AuthenticationSuccessEvent
                 || event instanceof InteractiveAuthenticationSuccessEvent) {
-            state.signIn().recordSuccess();
+            state.signIn().recordSuccess(event.getAuthentication() instanceof UsernamePasswordAuthenticationToken);
         }
     }
 }

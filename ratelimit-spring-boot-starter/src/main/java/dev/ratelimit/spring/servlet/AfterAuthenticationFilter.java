@@ -26,9 +26,11 @@ public final class AfterAuthenticationFilter extends HttpFilter {
 
     private static final long serialVersionUID = 1L;
 
+    private static final String SIGN_IN_FAILURE = "SPRING_SECURITY_LAST_EXCEPTION";
+
     /** With one of these, a forward is Boot's to its error page in a WAR, or Spring Security's to a failure page. */
-    private static final List<String> FRAMEWORK_FORWARD = List.of(
-            RequestDispatcher.ERROR_STATUS_CODE, "SPRING_SECURITY_LAST_EXCEPTION", "SPRING_SECURITY_403_EXCEPTION");
+    private static final List<String> FRAMEWORK_FORWARD =
+            List.of(RequestDispatcher.ERROR_STATUS_CODE, SIGN_IN_FAILURE, "SPRING_SECURITY_403_EXCEPTION");
 
     private final transient ServletLimiter limiter;
 
@@ -40,11 +42,17 @@ public final class AfterAuthenticationFilter extends HttpFilter {
     protected void doFilter(HttpServletRequest request, HttpServletResponse response, FilterChain chain)
             throws IOException, ServletException {
         boolean forwarded = request.getDispatcherType() == DispatcherType.FORWARD;
+        RequestState state = ServletLimiter.stateOf(request);
+        if (forwarded && state != null && request.getAttribute(SIGN_IN_FAILURE) != null) {
+            // A failure page may answer 200, and an AuthenticationManager may publish no events.
+            state.signIn().recordFailure(null);
+        } else if (forwarded && state != null) {
+            state.signIn().recordForward();
+        }
         if (forwarded && FRAMEWORK_FORWARD.stream().anyMatch(name -> request.getAttribute(name) != null)) {
             chain.doFilter(request, response);
             return;
         }
-        RequestState state = ServletLimiter.stateOf(request);
         HttpRules rules = state == null ? limiter.rules() : state.rules();
         ServletView view = limiter.view(rules, request);
         List<Match> matches = rules.match(Stage.AFTER_AUTHENTICATION, view);
@@ -65,7 +73,7 @@ public final class AfterAuthenticationFilter extends HttpFilter {
         if (preflight && view.dispatcher() != null) {
             // Spring MVC answers it from the CORS rules. Another servlet might do its usual work.
             Optional.ofNullable(WebUtils.getNativeRequest(request, StrippedRequest.class))
-                    .ifPresent(StrippedRequest::showQuery);
+                    .ifPresent(stripped -> stripped.showQuery(true));
             chain.doFilter(request, response);
             return;
         }

@@ -38,20 +38,7 @@ public final class BeforeAuthenticationFilter extends HttpFilter {
     protected void doFilter(HttpServletRequest request, HttpServletResponse response, FilterChain chain)
             throws IOException, ServletException {
         if (request.getDispatcherType() != DispatcherType.REQUEST) {
-            // Headers may be dropped on the way to an error page.
-            RequestState state = ServletLimiter.stateOf(request);
-            if (state != null && request.getDispatcherType() != DispatcherType.ASYNC) {
-                ResponseHeaders.write(state, request, response);
-            }
-            try {
-                chain.doFilter(request, response);
-            } catch (IOException | ServletException | RuntimeException e) {
-                if (state != null && response.isCommitted()) {
-                    // The container is about to change the status to 500, though the client has had another.
-                    new Settlement(state, response).settle(response.getStatus());
-                }
-                throw e;
-            }
+            dispatchAgain(request, response, chain);
             return;
         }
         boolean threw = true;
@@ -64,10 +51,36 @@ public final class BeforeAuthenticationFilter extends HttpFilter {
                 throw e;
             }
         } finally {
-            RequestState state = ServletLimiter.stateOf(request);
-            if (state != null && (state.needsSettlement() || request.isAsyncStarted())) {
-                new Settlement(state, response).whenComplete(request, threw);
+            settleWhenComplete(request, response, threw);
+        }
+    }
+
+    private static void dispatchAgain(HttpServletRequest request, HttpServletResponse response, FilterChain chain)
+            throws IOException, ServletException {
+        RequestState state = ServletLimiter.stateOf(request);
+        if (state != null && request.getDispatcherType() != DispatcherType.ASYNC) {
+            // Headers may be dropped on the way to an error page.
+            ResponseHeaders.write(state, request, response);
+        }
+        boolean threw = true;
+        try {
+            chain.doFilter(request, response);
+            threw = false;
+        } finally {
+            if (state == null && request.getDispatcherType() != DispatcherType.FORWARD) {
+                // This dispatch may have forwarded to the request's first limit, so that nobody else waits for its end.
+                settleWhenComplete(request, response, threw);
+            } else if (state != null && threw && response.isCommitted()) {
+                // The container is about to change the status to 500, though the client has had another.
+                new Settlement(state, response).settle(response.getStatus());
             }
+        }
+    }
+
+    private static void settleWhenComplete(HttpServletRequest request, HttpServletResponse response, boolean threw) {
+        RequestState state = ServletLimiter.stateOf(request);
+        if (state != null && (state.needsSettlement() || request.isAsyncStarted())) {
+            new Settlement(state, response).whenComplete(request, threw);
         }
     }
 

@@ -79,6 +79,9 @@ final class DenialWatch extends MutedResponse {
         }
         judged = true;
         Principal principal = state.principalAtHandler() != null ? state.principalAtHandler() : view.principal();
+        if (principal == null && !state.hasReachedHandler()) {
+            state.signIn().recordDenial();
+        }
         RefusalResponse refusal = null;
         if (status == SC_UNAUTHORIZED && principal == null && !StaleCredentials.isMarked(request)) {
             refusal = limiter.decide(state, HttpLimiter.Phase.FAILED_AUTHENTICATION, matches, view, response);

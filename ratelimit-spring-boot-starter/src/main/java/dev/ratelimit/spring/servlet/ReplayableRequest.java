@@ -6,6 +6,7 @@ import dev.ratelimit.spring.container.FormLimits;
 import dev.ratelimit.spring.http.BodyFields;
 import dev.ratelimit.spring.http.FormFields;
 import dev.ratelimit.spring.policy.InvalidRequestException;
+import jakarta.servlet.ServletException;
 import jakarta.servlet.ServletInputStream;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletRequestWrapper;
@@ -74,13 +75,12 @@ final class ReplayableRequest extends HttpServletRequestWrapper {
      */
     List<String> values(String name) {
         boolean multipart = BodyFields.isMultipart(getContentType());
-        // The container parses a multipart body, within its own limits, when it is asked for a parameter.
-        List<String> values = multipart ? parameters(name) : new ArrayList<>();
-        if (values.isEmpty() && mayHaveBody(this)) {
-            if (BodyFields.declaresFields(getContentType())
-                    || BodyFields.mayHaveFields(getContentType(), readUpTo(BodyFields.PEEK_BYTES))) {
-                values.addAll(readFields().values(name));
-            }
+        List<String> values = multipart ? partsNamed(name) : new ArrayList<>();
+        if (mayHaveBody(this)
+                && (BodyFields.declaresFields(getContentType())
+                        || BodyFields.mayHaveFields(
+                                getContentType(), getCharacterEncoding(), readUpTo(BodyFields.PEEK_BYTES)))) {
+            values.addAll(readFields().values(name));
         }
         if (!multipart) {
             // An earlier filter may have parsed the body.
@@ -180,7 +180,7 @@ final class ReplayableRequest extends HttpServletRequestWrapper {
                         || readUpTo(limits.maxBytes() + 1).length > limits.maxBytes()) {
                     throw BodyFields.tooLarge(limits.maxBytes());
                 }
-                fields = new BodyFields(getContentType(), start, limits.maxFields());
+                fields = new BodyFields(getContentType(), getCharacterEncoding(), start, limits.maxFields());
             } catch (InvalidRequestException e) {
                 tooLarge = e;
                 throw e;
@@ -228,6 +228,16 @@ final class ReplayableRequest extends HttpServletRequestWrapper {
                         .mapToInt(values -> values.length)
                         .sum()
                 > inQuery;
+    }
+
+    /** The container parses a multipart body, within its own limits. It must have had its chance before we read any. */
+    private List<String> partsNamed(String name) {
+        try {
+            getParts();
+        } catch (IOException | ServletException | RuntimeException unparsed) {
+            // The handler gets the same exception if it asks for parts.
+        }
+        return parameters(name);
     }
 
     private List<String> parameters(String wanted) {

@@ -20,9 +20,9 @@ final class StrippedRequest extends HttpServletRequestWrapper {
         super(request);
     }
 
-    /** Past authentication, Spring MVC may need the query to find the handler whose CORS rules apply. */
-    void showQuery() {
-        queryShown = true;
+    /** Spring MVC may need the query to find the handler whose CORS rules apply. Its interceptors must not see it. */
+    void showQuery(boolean shown) {
+        queryShown = shown;
     }
 
     @Override

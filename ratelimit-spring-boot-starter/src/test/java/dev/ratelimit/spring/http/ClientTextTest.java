@@ -7,6 +7,7 @@ import dev.ratelimit.fixtures.Fuzz;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -40,6 +41,14 @@ class ClientTextTest {
     }
 
     @Test
+    void aSigmaFoldsAsTheJdkLowersIt() {
+        for (String name : List.of("ΟΔΥΣΣΕΑΣ", "οδυσσεασ", "Σ", "ΣΑΣ ΣΑΣ@example.gr")) {
+            assertThat(KeySpellings.fold(name))
+                    .isEqualTo(name.toUpperCase(Locale.ROOT).toLowerCase(Locale.ROOT));
+        }
+    }
+
+    @Test
     void jsonYieldsWhatJacksonFindsUnderTheName() {
         AtomicInteger found = new AtomicInteger();
         Fuzz.run(20_000, random -> {
@@ -49,7 +58,7 @@ class ClientTextTest {
             List<String> expected = new ArrayList<>();
             collect(mapper.readTree(json), "", expected);
             found.addAndGet(expected.size());
-            assertThat(new BodyFields("application/json", json.getBytes(UTF_8), 1).values("a.b"))
+            assertThat(new BodyFields("application/json", null, json.getBytes(UTF_8), 1).values("a.b"))
                     .as(json)
                     .isEqualTo(expected);
         });
@@ -63,7 +72,11 @@ class ClientTextTest {
                 "%", "%zz", "\0");
         Fuzz.run(50_000, random -> {
             String text = Fuzz.text(random, pieces, 14);
-            assertThat(new BodyFields("application/x-www-form-urlencoded; charset=" + text, text.getBytes(UTF_8), 99)
+            assertThat(new BodyFields(
+                                    "application/x-www-form-urlencoded; charset=" + text,
+                                    null,
+                                    text.getBytes(UTF_8),
+                                    99)
                             .values("a"))
                     .hasSizeLessThanOrEqualTo(text.length());
         });
@@ -79,7 +92,7 @@ class ClientTextTest {
         long before = threads.getCurrentThreadAllocatedBytes();
 
         assertThat(KeySpellings.fold(text).length()).isLessThan(text.length() + 5_000);
-        new BodyFields("application/json", json, 1).values("b");
+        new BodyFields("application/json", null, json, 1).values("b");
 
         assertThat(threads.getCurrentThreadAllocatedBytes() - before).isLessThan(60_000_000);
     }
