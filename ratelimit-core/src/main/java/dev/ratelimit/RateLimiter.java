@@ -38,6 +38,9 @@ public final class RateLimiter {
     /** The most claims in one decision. */
     public static final int MAX_CLAIMS = 256;
 
+    /** How many threads may wait for their turn by default. */
+    public static final int MAX_BLOCKED_THREADS = 128;
+
     private final Store store;
     private final Consumer<Decision> listener;
     private final QuotaEvents events;
@@ -65,14 +68,26 @@ public final class RateLimiter {
      * @param quotaListener like the other, never runs on the store's I/O thread, and must be quick
      */
     public RateLimiter(Store store, Consumer<Decision> listener, Consumer<QuotaEvent> quotaListener) {
-        this(store, listener, quotaListener, true);
+        this(store, listener, quotaListener, MAX_BLOCKED_THREADS);
     }
 
-    private RateLimiter(Store store, Consumer<Decision> listener, Consumer<QuotaEvent> quotaListener, boolean enabled) {
+    /**
+     * A limiter for threads that are scarce.
+     *
+     * @param maxBlockedThreads how many may wait in {@code acquire}; three quarters of them for one caller's limits
+     */
+    public RateLimiter(Store store, Consumer<Decision> listener, Consumer<QuotaEvent> quotaListener, int maxBlockedThreads) {
+        this(store, listener, quotaListener, maxBlockedThreads, true);
+    }
+
+    private RateLimiter(Store store, Consumer<Decision> listener, Consumer<QuotaEvent> quotaListener, int maxBlockedThreads, boolean enabled) {
+        if (maxBlockedThreads < 0) {
+            throw new IllegalArgumentException("The number of blocked threads cannot be negative: " + maxBlockedThreads);
+        }
         this.store = store;
         this.listener = listener;
         this.events = new QuotaEvents(store, quotaListener);
-        this.waitingRoom = new WaitingRoom(store);
+        this.waitingRoom = new WaitingRoom(store, maxBlockedThreads);
         this.settlements = new Settlements(store, waitingRoom, events);
         this.enabled = enabled;
     }
@@ -82,7 +97,7 @@ public final class RateLimiter {
         Store empty = operations -> completedFuture(operations.stream()
                 .map(it -> new Reading(0, 0, Reading.FITS, 0))
                 .toList());
-        return new RateLimiter(empty, decision -> {}, event -> {}, false);
+        return new RateLimiter(empty, decision -> {}, event -> {}, 0, false);
     }
 
     /** Spends one request from every limit of the policy, or from none. */

@@ -24,10 +24,6 @@ import java.util.concurrent.atomic.AtomicLong;
  */
 final class WaitingRoom {
 
-    /** Well below Tomcat's 200 threads, and one caller cannot take them all. */
-    static final int MAX_THREADS = 128;
-
-    static final int MAX_THREADS_IN_LINE = 96;
     static final int MAX_WAITERS = 10_000;
     static final int MAX_WAITERS_IN_LINE = 5_000;
 
@@ -35,6 +31,12 @@ final class WaitingRoom {
     private static final long CLOCK_STEP_MICROS = 10_000_000;
 
     private final Store store;
+ private final int maxThreads;
+
+ /** One caller cannot take them all. */
+ private final int maxThreadsInLine;
+
+
     private final Map<Object, WaitingLine> lines = new ConcurrentHashMap<>();
     private final Map<Digest, Set<WaitingLine>> linesByUsage = new HashMap<>();
     private final AtomicLong lastTicket = new AtomicLong();
@@ -45,8 +47,7 @@ final class WaitingRoom {
     private int waiters;
     private int threads;
 
-    WaitingRoom(Store store) {
-        this.store = store;
+    WaitingRoom(Store store, int maxThreads) { this.store = store; this.maxThreads = maxThreads; this.maxThreadsInLine = maxThreads - maxThreads / 4;
     }
 
     Waiter enter(Attempt attempt, long maxWaitNanos, boolean blocksThread) {
@@ -102,7 +103,7 @@ final class WaitingRoom {
     boolean reserve(Waiter waiter, int waitersInLine, int threadsInLine) {
         if (waiters >= MAX_WAITERS
                 || waitersInLine >= MAX_WAITERS_IN_LINE
-                || (waiter.blocksThread && (threads >= MAX_THREADS || threadsInLine >= MAX_THREADS_IN_LINE))) {
+                || (waiter.blocksThread && (threads >= maxThreads || threadsInLine >= maxThreadsInLine))) {
             return false;
         }
         waiters++;

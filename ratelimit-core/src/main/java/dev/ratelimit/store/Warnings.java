@@ -5,7 +5,9 @@ import static java.util.concurrent.TimeUnit.MINUTES;
 import java.lang.System.Logger;
 import java.lang.System.Logger.Level;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
 
 /**
  * Logs what may happen on every request once, or once a minute. Texts are told apart by equality, and past a bound new
@@ -38,7 +40,7 @@ public final class Warnings {
         if (!loggedAt.containsKey(text)
                 && loggedAt.size() < maxTexts
                 && loggedAt.putIfAbsent(text, System.nanoTime()) == null) {
-            log.log(level, text);
+            write(level, text);
         }
     }
 
@@ -48,7 +50,18 @@ public final class Warnings {
         if (last == null) {
             once(text);
         } else if (now - last >= INTERVAL_NANOS && loggedAt.replace(text, last, now)) {
-            log.log(Level.WARNING, text);
+            write(Level.WARNING, text);
+        }
+    }
+
+    /** Writing a log blocks, which the threads that Reactor marks must not. */
+    @SuppressWarnings("FutureReturnValueIgnored")
+    private void write(Level level, String text) {
+        if (Stream.of(Thread.currentThread().getClass().getInterfaces())
+                .anyMatch(type -> type.getName().equals("reactor.core.scheduler.NonBlocking"))) {
+            CompletableFuture.runAsync(() -> log.log(level, text));
+        } else {
+            log.log(level, text);
         }
     }
 }

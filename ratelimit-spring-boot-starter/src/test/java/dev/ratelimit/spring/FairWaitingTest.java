@@ -26,6 +26,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.context.annotation.Bean;
 import org.springframework.web.bind.annotation.GetMapping;
@@ -139,9 +140,11 @@ class FairWaitingTest {
         }
     }
 
-    @Test
-    void aFloodOfWaitersLeavesThreadsForOtherRequests() {
-        String yaml = "ratelimit.policies.mail: { paths: /mail, max-wait: 1h, limits.l: { rate: 1/5s, burst: 1 } }";
+    @ParameterizedTest
+    @CsvSource({"200, 96", "48, 24"})
+    void aFloodOfWaitersLeavesThreadsForOtherRequests(int threads, int waiting) {
+        String yaml = "server.tomcat.threads.max: " + threads
+                + "\nratelimit.policies.mail: { paths: /mail, max-wait: 1h, limits.l: { rate: 1/5s, burst: 1 } }";
         try (App app = App.start(yaml, Endpoints.class)) {
             HttpClient client = HttpClient.newHttpClient();
             HttpRequest request = HttpRequest.newBuilder(URI.create("http://127.0.0.1:" + app.http.port() + "/mail"))
@@ -154,7 +157,7 @@ class FairWaitingTest {
 
             await().atMost(Duration.ofSeconds(60))
                     .until(() ->
-                            flood.stream().filter(answer -> !answer.isDone()).count() <= 96);
+                            flood.stream().filter(answer -> !answer.isDone()).count() <= waiting);
             assertThat(app.http.get("/other").status()).isEqualTo(200);
             assertThat(flood.stream()
                             .filter(CompletableFuture::isDone)

@@ -187,6 +187,18 @@ class ServletSetupsTest {
         }
     }
 
+    @Test
+    void aGuardBeforeAuthenticationLeavesAFallbackOn() {
+        String yaml = """
+                ratelimit.policies:
+                  guard: { paths: /**, stage: before-authentication, limits.l: 9/h }
+                  rest: { paths: /**, fallback: true, limits.l: 1/h }
+                """;
+        try (App app = App.start(yaml, Api.class)) {
+            assertThat(app.http.statuses(2, "/api/orders")).containsExactly(200, 429);
+        }
+    }
+
     private static String policy(String path, String limit) {
         return "ratelimit.policies.p: { paths: '%s', limits.l: { %s } }".formatted(path, limit);
     }

@@ -50,6 +50,7 @@ public final class RateLimitAutoConfiguration {
     RateLimiter limiter(
             Settings settings,
             Store store,
+            Environment environment,
             ApplicationEventPublisher publisher,
             ObjectProvider<PolicyRegistry> policies,
             ObjectProvider<Instrumentation> metrics) {
@@ -61,10 +62,14 @@ public final class RateLimitAutoConfiguration {
                 new DecisionEvents(publisher, name -> registry.obtain().names().contains(name));
         Consumer<Decision> decided = events::decided;
         Instrumentation instrumentation = metrics.getIfAvailable();
+        int blocked = ContainerThreads.spareFor(environment);
         return instrumentation == null
-                ? new RateLimiter(store, decided, events::publish)
+                ? new RateLimiter(store, decided, events::publish, blocked)
                 : new RateLimiter(
-                        instrumentation.timed(store), decided.andThen(instrumentation::record), events::publish);
+                        instrumentation.timed(store),
+                        decided.andThen(instrumentation::record),
+                        events::publish,
+                        blocked);
     }
 
     @Bean("dev.ratelimit.policies")

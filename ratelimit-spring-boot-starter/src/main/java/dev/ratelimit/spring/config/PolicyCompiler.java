@@ -16,13 +16,13 @@ import dev.ratelimit.spring.policy.ResponseForm;
 import dev.ratelimit.spring.policy.Source;
 import dev.ratelimit.spring.policy.Stage;
 import dev.ratelimit.spring.policy.Unit;
-import dev.ratelimit.spring.policy.UserCode;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
+import org.apache.commons.logging.LogFactory;
 import org.springframework.util.Assert;
 
 /** Checks a policy's properties, and builds its rules. Paths and beans are left to the web side. */
@@ -135,9 +135,10 @@ final class PolicyCompiler {
             }
             Long cost = units.get(limit.unit()).fixed();
             if (cost != null && cost > limit.size() && limit.plans().isEmpty() && properties.overage() == null) {
-                UserCode.warnOnce(
-                        "%s holds %d, so it can never admit a request that costs %d. Raise its rate or its burst, or lower the cost"
-                                .formatted(location.name(), limit.size(), cost));
+                LogFactory.getLog(PolicyCompiler.class)
+                        .warn(
+                                "%s holds %d, so it can never admit a request that costs %d. Raise its rate or its burst, or lower the cost"
+                                        .formatted(location.name(), limit.size(), cost));
             }
             Methods own = location.at("methods").read(() -> Methods.parse(properties.methods()));
             if (!own.overlaps(methods)) {

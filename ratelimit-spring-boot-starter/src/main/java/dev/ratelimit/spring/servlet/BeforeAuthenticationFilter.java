@@ -70,9 +70,11 @@ public final class BeforeAuthenticationFilter extends HttpFilter {
             if (state == null && request.getDispatcherType() != DispatcherType.FORWARD) {
                 // This dispatch may have forwarded to the request's first limit, so that nobody else waits for its end.
                 settleWhenComplete(request, response, threw);
-            } else if (state != null && threw && response.isCommitted()) {
-                // The container is about to change the status to 500, though the client has had another.
-                new Settlement(state, response).settle(response.getStatus());
+            } else if (state != null
+                    && threw
+                    && (response.isCommitted() || request.getDispatcherType() == DispatcherType.ASYNC)) {
+                // The container is about to change the status to 500, even if the client has had another.
+                new Settlement(state, response).settle(response.isCommitted() ? response.getStatus() : 500);
             }
         }
     }

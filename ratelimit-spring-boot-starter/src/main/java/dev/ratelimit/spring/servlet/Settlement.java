@@ -5,6 +5,7 @@ import jakarta.servlet.AsyncEvent;
 import jakarta.servlet.AsyncListener;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
+import java.io.IOException;
 
 /** Settles a request when it has ended, however it ends. */
 record Settlement(RequestState state, HttpServletResponse response) implements AsyncListener {
@@ -31,8 +32,13 @@ record Settlement(RequestState state, HttpServletResponse response) implements A
     @Override
     public void onTimeout(AsyncEvent event) {}
 
+    /** If the client has gone before the first dispatch returns, Tomcat never calls {@link #onComplete}. */
     @Override
-    public void onError(AsyncEvent event) {}
+    public void onError(AsyncEvent event) {
+        if (event.getThrowable() instanceof IOException) {
+            settle(response.isCommitted() ? response.getStatus() : RequestState.NO_STATUS);
+        }
+    }
 
     /** Waits, so that the next request on this connection finds the refund made and the slot free. */
     void settle(int status) {
