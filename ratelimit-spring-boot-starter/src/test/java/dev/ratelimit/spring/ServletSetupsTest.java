@@ -188,14 +188,15 @@ class ServletSetupsTest {
     }
 
     @Test
-    void aGuardBeforeAuthenticationLeavesAFallbackOn() {
+    void aPolicyOfEitherStageDisplacesAFallback() {
         String yaml = """
                 ratelimit.policies:
-                  guard: { paths: /**, stage: before-authentication, limits.l: 9/h }
+                  guard: { paths: /api/**, stage: before-authentication, limits.l: 9/h }
                   rest: { paths: /**, fallback: true, limits.l: 1/h }
                 """;
         try (App app = App.start(yaml, Api.class)) {
-            assertThat(app.http.statuses(2, "/api/orders")).containsExactly(200, 429);
+            assertThat(app.http.statuses(2, "/api/orders")).containsExactly(200, 200);
+            assertThat(app.http.statuses(2, "/list?id=1")).containsExactly(200, 429);
         }
     }
 
