@@ -2,6 +2,7 @@ package dev.ratelimit.spring;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import dev.ratelimit.Caller;
 import dev.ratelimit.fixtures.Http;
@@ -52,7 +53,8 @@ class CallersTest {
                                     .get("/x", "X-Forwarded-For: 203.0.113." + i)
                                     .status()))
                     .containsExactly(200, 200, 200, 200, 200, 429);
-            assertThat(log.getOut()).containsOnlyOnce("add its range to ratelimit.trusted-proxies");
+            await().untilAsserted(() ->
+                    assertThat(log.getOut()).containsOnlyOnce("add its range to ratelimit.trusted-proxies"));
         }
     }
 

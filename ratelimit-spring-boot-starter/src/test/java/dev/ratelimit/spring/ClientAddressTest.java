@@ -1,6 +1,7 @@
 package dev.ratelimit.spring;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -74,7 +75,8 @@ class ClientAddressTest {
             assertThat(log.getOut()).doesNotContain("client-address-header");
             assertThat(statuses(app, "CF-Connecting-IP", "203.0.113.1", "203.0.113.2", "203.0.113.3"))
                     .containsExactly(200, 200, 429);
-            assertThat(log.getOut()).containsOnlyOnce("set ratelimit.client-address-header: CF-Connecting-IP");
+            await().untilAsserted(() ->
+                    assertThat(log.getOut()).containsOnlyOnce("set ratelimit.client-address-header: CF-Connecting-IP"));
         }
         try (App app = stack.start(TRUSTED + "ratelimit.client-address-header: cf-connecting-ip", Anything.class)) {
             assertThat(IntStream.range(0, 3)

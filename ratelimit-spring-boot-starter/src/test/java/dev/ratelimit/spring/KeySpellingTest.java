@@ -1,6 +1,7 @@
 package dev.ratelimit.spring;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import java.math.BigDecimal;
 import java.time.DayOfWeek;
@@ -127,9 +128,9 @@ class KeySpellingTest {
                     .containsExactly(200, 200, 429, 200, 400);
             assertThat(app.http.get("/refuse").body()).contains("lacks 'header:K'");
             assertThat(app.http.statuses(2, "/skip", "K: 1")).containsExactly(200, 429);
-            assertThat(log.getOut())
+            await().untilAsserted(() -> assertThat(log.getOut())
                     .containsOnlyOnce("which no request has had so far")
-                    .contains("header:X-Api-Kye");
+                    .contains("header:X-Api-Kye"));
         }
     }
 }

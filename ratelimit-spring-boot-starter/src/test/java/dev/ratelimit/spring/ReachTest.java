@@ -242,7 +242,8 @@ class ReachTest {
                             .asString())
                     .isEqualTo("Too many requests. Retry after 60 seconds.");
             assertThat(app.bean(Faulty.class).mails).isEmpty();
-            assertThat(log.getOut()).containsOnlyOnce("the policy 'apj', which does not exist");
+            await().untilAsserted(
+                            () -> assertThat(log.getOut()).containsOnlyOnce("the policy 'apj', which does not exist"));
         }
     }
 }

@@ -11,14 +11,22 @@ import dev.ratelimit.Caller;
 import dev.ratelimit.RateLimiter;
 import dev.ratelimit.fixtures.Http;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.Socket;
+import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.WebSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
+import java.util.Queue;
 import java.util.Scanner;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.IntStream;
@@ -31,6 +39,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.boot.test.system.CapturedOutput;
 import org.springframework.boot.test.system.OutputCaptureExtension;
 import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
 import org.springframework.core.annotation.Order;
 import org.springframework.core.io.FileSystemResource;
 import org.springframework.core.io.buffer.DataBufferUtils;
@@ -40,6 +49,7 @@ import org.springframework.http.codec.multipart.FilePart;
 import org.springframework.http.codec.multipart.PartEvent;
 import org.springframework.http.server.reactive.ServerHttpRequest;
 import org.springframework.security.config.Customizer;
+import org.springframework.security.config.annotation.web.reactive.EnableWebFluxSecurity;
 import org.springframework.security.config.web.server.ServerHttpSecurity;
 import org.springframework.security.web.server.SecurityWebFilterChain;
 import org.springframework.test.web.reactive.server.WebTestClient;
@@ -52,6 +62,8 @@ import org.springframework.web.bind.annotation.RequestPart;
 import org.springframework.web.bind.annotation.RestController;
 import org.springframework.web.bind.annotation.RestControllerAdvice;
 import org.springframework.web.reactive.DispatcherHandler;
+import org.springframework.web.reactive.handler.SimpleUrlHandlerMapping;
+import org.springframework.web.reactive.socket.WebSocketHandler;
 import org.springframework.web.server.ResponseStatusException;
 import org.springframework.web.server.ServerWebExchange;
 import org.springframework.web.server.WebExceptionHandler;
@@ -447,6 +459,59 @@ class WebFluxTest {
         }
     }
 
+    @EnableWebFluxSecurity
+    @Configuration(proxyBeanMethods = false)
+    static class DefaultSecurity {}
+
+    @Test
+    void securitysDefaultChainIsGuardedToo() {
+        try (App app = WEBFLUX.start(
+                Manual.yaml("recipes.md", "sign-in"),
+                DefaultSecurity.class,
+                SignInTest.Passwords.class,
+                Anything.class)) {
+            assertThat(app.http.statuses(6, "/x", SignInTest.basic("ann:right")))
+                    .containsOnly(200);
+            assertThat(app.http.statuses(6, "/x", SignInTest.basic("ann:wrong")))
+                    .containsExactly(401, 401, 401, 401, 401, 429);
+        }
+    }
+
+    static class Echo {
+        @Bean
+        SimpleUrlHandlerMapping sockets() {
+            WebSocketHandler echo = session ->
+                    session.send(session.receive().map(message -> session.textMessage(message.getPayloadAsText())));
+            return new SimpleUrlHandlerMapping(Map.of("/socket", echo), -1);
+        }
+    }
+
+    @Test
+    void aWebSocketsHandshakeIsOneRequest() {
+        try (App app = WEBFLUX.start(
+                App.On.REDIS,
+                "ratelimit.policies.p: { paths: /socket, limits: { l: { rate: 9/h, key: 'param:room' }, slots.concurrent: 1 } }",
+                Echo.class)) {
+            Queue<String> heard = new ConcurrentLinkedQueue<>();
+            WebSocket socket = HttpClient.newHttpClient()
+                    .newWebSocketBuilder()
+                    .buildAsync(URI.create("ws://127.0.0.1:" + app.http.port() + "/socket"), new WebSocket.Listener() {
+                        @Override
+                        public CompletionStage<?> onText(WebSocket from, CharSequence text, boolean last) {
+                            heard.add(text.toString());
+                            return null;
+                        }
+                    })
+                    .join();
+            socket.sendText("hello", true).join();
+            await().until(() -> heard.contains("hello"));
+            assertThat(used(app, "p", "l")).isOne();
+
+            await().until(() -> used(app, "p", "slots") == 0);
+            socket.abort();
+        }
+    }
+
     @Test
     void actuatorsOwnPortIsNotLimited() {
         try (App app = WEBFLUX.start("""
@@ -494,7 +559,7 @@ class WebFluxTest {
 
     /** Sends a request's head, and leaves the rest to the test. */
     private static Socket open(App app, String request, String... headers) throws IOException {
-        Socket socket = new Socket("127.0.0.1", app.http.port());
+        Socket socket = new Socket(InetAddress.getLoopbackAddress(), app.http.port());
         socket.setSoTimeout(30_000);
         String head = Stream.of(headers).map(line -> line + "\r\n").collect(joining());
         socket.getOutputStream().write((request + " HTTP/1.1\r\nHost: localhost\r\n" + head + "\r\n").getBytes(UTF_8));

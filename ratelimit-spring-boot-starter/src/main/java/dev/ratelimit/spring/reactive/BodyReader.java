@@ -4,6 +4,7 @@ import dev.ratelimit.spring.policy.InvalidRequestException;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
+import java.util.concurrent.CancellationException;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
@@ -36,6 +37,7 @@ final class BodyReader extends BaseSubscriber<DataBuffer> {
 
     private volatile boolean subscribed;
     private volatile boolean ended;
+    private volatile boolean restTaken;
     private volatile @Nullable Throwable failure;
 
     BodyReader(Flux<DataBuffer> source) {
@@ -54,12 +56,18 @@ final class BodyReader extends BaseSubscriber<DataBuffer> {
                 : Mono.error(new InvalidRequestException("The request's body cannot be read to its end."))));
     }
 
-    /** The whole body. What was not kept comes only once. */
+    /** The whole body. It can be read again only if all of it was kept. */
     Flux<DataBuffer> replay() {
-        return reading.thenMany(Flux.defer(() -> slices(start.toByteArrayUnsafe())))
-                .concatWith(next().repeat(() -> !ended)
-                        .<DataBuffer>map(DefaultDataBufferFactory.sharedInstance::wrap)
-                        .concatWith(Mono.defer(() -> failure == null ? Mono.empty() : Mono.error(failure))));
+        Flux<DataBuffer> rest = next().repeat(() -> !ended)
+                .<DataBuffer>map(DefaultDataBufferFactory.sharedInstance::wrap)
+                .concatWith(Mono.defer(() -> failure == null ? Mono.empty() : Mono.error(failure)));
+        return reading.thenMany(Flux.defer(() -> {
+            if (restTaken) {
+                return Flux.error(new IllegalStateException("The request's body can be read only once"));
+            }
+            restTaken = !ended;
+            return slices(start.toByteArrayUnsafe()).concatWith(rest);
+        }));
     }
 
     /** Tells whether nothing came, as when an earlier filter has taken the body. */
@@ -90,6 +98,12 @@ final class BodyReader extends BaseSubscriber<DataBuffer> {
     @Override
     protected void hookOnError(Throwable error) {
         failure = error instanceof IllegalStateException && start.size() == 0 ? null : error;
+    }
+
+    /** Whoever is still reading must not take a part for the whole. */
+    @Override
+    protected void hookOnCancel() {
+        failure = new CancellationException("The request has ended");
     }
 
     @Override

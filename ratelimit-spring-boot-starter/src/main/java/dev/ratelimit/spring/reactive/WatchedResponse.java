@@ -48,7 +48,8 @@ class WatchedResponse extends ServerHttpResponseDecorator {
     /** Releases a body that will not be sent. */
     static Mono<Void> discard(Publisher<? extends DataBuffer> body) {
         return Flux.from(body)
-                .doOnNext(DataBufferUtils::release)
+                // A method reference would name a superclass that Framework 6 lacks.
+                .doOnNext(buffer -> DataBufferUtils.release(buffer))
                 .take(LONGEST_DISCARD)
                 .then()
                 .onErrorComplete();

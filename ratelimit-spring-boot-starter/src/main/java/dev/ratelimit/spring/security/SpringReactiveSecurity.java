@@ -13,6 +13,7 @@ import org.springframework.security.core.Authentication;
 import org.springframework.security.core.context.ReactiveSecurityContextHolder;
 import org.springframework.security.core.context.SecurityContext;
 import org.springframework.security.web.server.SecurityWebFilterChain;
+import org.springframework.security.web.server.WebFilterChainProxy;
 import org.springframework.util.function.SingletonSupplier;
 import org.springframework.web.cors.reactive.CorsWebFilter;
 import org.springframework.web.server.ServerWebExchange;
@@ -31,8 +32,11 @@ public final class SpringReactiveSecurity implements ReactiveSecurity, SmartInit
     public SpringReactiveSecurity(ListableBeanFactory beans) {
         chains = SingletonSupplier.of(() -> {
             Map<SecurityWebFilterChain, List<WebFilter>> filters = new LinkedHashMap<>();
-            beans.getBeanProvider(SecurityWebFilterChain.class)
-                    .orderedStream()
+            // The default chain is no bean.
+            beans.getBeanProvider(WebFilter.class).stream()
+                    .filter(WebFilterChainProxy.class::isInstance)
+                    .flatMap(proxy -> ((List<?>) SignInHandlers.field(proxy, "filters")).stream())
+                    .map(SecurityWebFilterChain.class::cast)
                     .forEach(chain ->
                             filters.put(chain, chain.getWebFilters().toStream().toList()));
             List<WebFilter> all = Stream.concat(
