@@ -10,6 +10,9 @@
     <maven.compiler.parameters>true</maven.compiler.parameters>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <boot.version>@spring-boot.version@</boot.version>
+    <springdoc.version>@springdoc.version@</springdoc.version>
+    <other.boot>Boot3</other.boot>
+    <without.security>**/Security.java</without.security>
   </properties>
 
   <dependencyManagement>
@@ -39,6 +42,19 @@
       <artifactId>spring-boot-starter-test</artifactId>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>dev.ratelimit</groupId>
+      <artifactId>ratelimit-core</artifactId>
+      <version>@project.version@</version>
+      <type>test-jar</type>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.projectreactor.tools</groupId>
+      <artifactId>blockhound</artifactId>
+      <version>1.0.18.RELEASE</version>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>
@@ -50,15 +66,74 @@
       <plugin>
         <artifactId>maven-compiler-plugin</artifactId>
         <version>3.16.0</version>
+        <configuration>
+          <excludes>
+            <exclude>${without.security}</exclude>
+          </excludes>
+          <testExcludes>
+            <testExclude>**/${other.boot}*.java</testExclude>
+          </testExcludes>
+        </configuration>
       </plugin>
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <version>3.6.1</version>
         <configuration>
           <failIfNoTests>true</failIfNoTests>
-          <argLine>-XX:TieredStopAtLevel=1</argLine>
+          <argLine>-XX:TieredStopAtLevel=1 -XX:+AllowRedefinitionToAddDeleteMethods</argLine>
         </configuration>
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <profile>
+      <id>boot4</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.springframework.boot</groupId>
+          <artifactId>spring-boot-webflux-test</artifactId>
+          <scope>test</scope>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
+      <id>boot3</id>
+      <properties>
+        <boot.version>@spring-boot3.version@</boot.version>
+        <springdoc.version>2.9.1</springdoc.version>
+        <other.boot>Boot4</other.boot>
+      </properties>
+    </profile>
+    <profile>
+      <id>undertow</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.springframework.boot</groupId>
+          <artifactId>spring-boot-starter-undertow</artifactId>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
+      <id>everything</id>
+      <properties>
+        <without.security>nothing</without.security>
+      </properties>
+      <dependencies>
+        <dependency>
+          <groupId>org.springframework.boot</groupId>
+          <artifactId>spring-boot-starter-security</artifactId>
+        </dependency>
+        <dependency>
+          <groupId>org.springframework.boot</groupId>
+          <artifactId>spring-boot-starter-actuator</artifactId>
+        </dependency>
+        <dependency>
+          <groupId>org.springdoc</groupId>
+          <artifactId>springdoc-openapi-starter-webflux-api</artifactId>
+          <version>${springdoc.version}</version>
+        </dependency>
+      </dependencies>
+    </profile>
+  </profiles>
 </project>

@@ -11,6 +11,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
+import org.springframework.boot.WebApplicationType;
 import org.springframework.boot.builder.SpringApplicationBuilder;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.support.GenericApplicationContext;
@@ -22,14 +23,26 @@ final class Instances implements AutoCloseable {
     private final List<ConfigurableApplicationContext> contexts = new ArrayList<>();
     private final AtomicInteger turn = new AtomicInteger();
 
+    private final Class<?> application;
+    private final WebApplicationType stack;
+
+    private Instances(Class<?> application, WebApplicationType stack) {
+        this.application = application;
+        this.stack = stack;
+    }
+
     static Instances inMemory() {
-        Instances instances = new Instances();
+        Instances instances = new Instances(ExampleApplication.class, WebApplicationType.SERVLET);
         instances.start(() -> new MemoryStore(instances.clock, MemoryStore.DEFAULT_MAX_BYTES));
         return instances;
     }
 
     static Instances onRedis(Supplier<RedisStore.Builder> redis) {
-        Instances instances = new Instances();
+        return onRedis(ExampleApplication.class, WebApplicationType.SERVLET, redis);
+    }
+
+    static Instances onRedis(Class<?> application, WebApplicationType stack, Supplier<RedisStore.Builder> redis) {
+        Instances instances = new Instances(application, stack);
         for (int i = 0; i < 2; i++) {
             instances.start(() -> TestRedisStores.onClock(redis.get().timeout(Duration.ofSeconds(10)), instances.clock)
                     .connect());
@@ -39,7 +52,7 @@ final class Instances implements AutoCloseable {
 
     /** One instance as a user would start it, on the real clock. */
     static Instances asShipped(String... arguments) {
-        Instances instances = new Instances();
+        Instances instances = new Instances(ExampleApplication.class, WebApplicationType.SERVLET);
         instances.start(null, arguments);
         return instances;
     }
@@ -59,7 +72,8 @@ final class Instances implements AutoCloseable {
     }
 
     private void start(Supplier<Store> store, String... arguments) {
-        contexts.add(new SpringApplicationBuilder(ExampleApplication.class)
+        contexts.add(new SpringApplicationBuilder(application)
+                .web(stack)
                 .properties("server.port=0", "server.shutdown=immediate", "ratelimit.trusted-proxies=127.0.0.1")
                 .initializers((GenericApplicationContext context) -> {
                     if (store != null) {
