@@ -117,7 +117,8 @@ class ManualTest {
                     .filter(type -> AnnotatedElementUtils.hasAnnotation(type, Component.class));
             Class<?>[] classes =
                     Stream.concat(beans, Stream.of(App.Secured.class)).toArray(Class<?>[]::new);
-            try (App app = App.start(App.On.REDIS, String.join("---\n", blocks(page, "yaml")), classes)) {
+            try (App app = (page.endsWith("webflux.md") ? App.Stack.WEBFLUX : App.Stack.MVC)
+                    .start(App.On.REDIS, String.join("---\n", blocks(page, "yaml")), classes)) {
                 assertThat(app.context.isRunning()).isTrue();
             }
         } finally {
