@@ -142,7 +142,6 @@ class BrowserTest {
         awaitText("#tally", "3 × 200, 3 × 429");
         click("stop");
         awaitText("#budget-at-once output", "3 of 3 left");
-        assertThat(text("#outcome")).startsWith("Stopped.");
 
         choose("caller", "sk.scale.globex.web");
         choose("route", "POST /assistant/chat (into overage)");

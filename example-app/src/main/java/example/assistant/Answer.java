@@ -23,7 +23,7 @@ final class Answer implements Iterator<String> {
     private static final int DEFAULT_MAX_TOKENS = 1_000;
     private static final Pattern LENGTH = Pattern.compile("\\b(\\d{1,9}) words");
     private static final List<String> WORDS = List.of(
-            ("A bucket fills at a steady rate. Each request takes what it may need, and gives back what it did not use.")
+            "A bucket fills at a steady rate. Each request takes what it may need, and gives back what it did not use."
                     .split(" "));
 
     private final LongConsumer tokensSoFar;
