@@ -17,8 +17,10 @@ import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.context.event.EventListener;
 import org.springframework.core.annotation.Order;
+import org.springframework.security.config.ObjectPostProcessor;
 import org.springframework.security.config.annotation.web.builders.HttpSecurity;
 import org.springframework.security.web.SecurityFilterChain;
+import org.springframework.security.web.header.HeaderWriterFilter;
 
 @Configuration
 class AssistantConfiguration {
@@ -26,10 +28,21 @@ class AssistantConfiguration {
     private static final Log LOG = LogFactory.getLog(AssistantConfiguration.class);
     private static final Pattern ENDS_IN_A_DAY = Pattern.compile(".*-(0?[1-9]|[12]\\d|3[01])");
 
+    /** Spring Security would otherwise add its headers while a stream's thread sends them, which breaks the response. */
+    private static final class EagerHeaders implements ObjectPostProcessor<HeaderWriterFilter> {
+
+        @Override
+        public <F extends HeaderWriterFilter> F postProcess(F filter) {
+            filter.setShouldWriteHeadersEagerly(true);
+            return filter;
+        }
+    }
+
     @Bean
     @Order(6)
     SecurityFilterChain assistant(HttpSecurity http) {
         return DemoTokens.api(http, "/assistant/**", DemoTokens.matching("sk\\.(starter|scale)(\\." + WORD + "){2}"))
+                .headers(headers -> headers.addObjectPostProcessor(new EagerHeaders()))
                 .authorizeHttpRequests(requests -> requests.anyRequest().authenticated())
                 .build();
     }
