@@ -55,7 +55,7 @@ class FeatureMistakesTest {
             limits.l: { rate: 1/s, key: 'header:A+header:B' }                         | l.key | write a list
             limits.l: { rate: 1/s, key: caller+route }                                | l.key | list
             limits.l: { rate: 1/s, key: [caller, 'path:id'] }                         | p.paths | {id}
-            limits.l: { rate: 1/s, key: [caller, param: model] }                      | l.key | one value
+            limits.l: { rate: 1/s, key: [caller, param: model] }                      | l.key | no space
             limits.l: 1/s, response.status: 200                                       | status | 400 to 599
             limits.l: 1/s, response.template: '{"a": {retry_after}}'                  | template | {retry_after} is not a placeholder
             limits.l: 1/s, response.template: '{"a": {limit:iso}}'                    | template | is not a placeholder
