@@ -1,5 +1,7 @@
 package dev.ratelimit;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.ratelimit.store.Action;
 import dev.ratelimit.store.Meter;
 import dev.ratelimit.store.Operation;
@@ -33,7 +35,7 @@ final class Attempt {
     /** The best that the store can say. What cannot be charged, because another cost can never fit, is only read. */
     private final Verdict best;
 
-    Attempt(Claim[] claims) {
+    Attempt(Claim[] claims, Store store) {
         checkDistinct(claims);
         this.claims = claims;
         this.places = new int[PLACES * claims.length];
@@ -46,13 +48,31 @@ final class Attempt {
             }
             Meter meter = claim.compiled.meter;
             boolean enforced = claim.action == Action.ENFORCE;
-            places[PLACES * i + CHARGE] = add(asked, claim, meter);
+            places[PLACES * i + CHARGE] = add(asked, claim, meter, store);
             places[PLACES * i + PENDING] =
-                    enforced && meter != null ? add(asked, claim, claim.compiled.pending()) : NONE;
-            places[PLACES * i + PAUSE] = enforced ? addPause(asked, claim) : NONE;
+                    enforced && meter != null ? add(asked, claim, claim.compiled.pending(), store) : NONE;
+            places[PLACES * i + PAUSE] = enforced ? addPause(asked, claim, store) : NONE;
         }
         this.best = possible;
         this.operations = best.restrict(asked);
+    }
+
+    /** Tells whether a claim that comes alone is one charge, with nothing to wait for or to settle. Most are. */
+    static boolean isPlain(Claim claim) {
+        return claim.action.charges()
+                && claim.compiled.meter != null
+                && claim.policy.pause == null
+                && !claim.compiled.limit.settles()
+                && !claim.neverFits();
+    }
+
+    /** Decides a {@linkplain #isPlain plain} claim without an attempt's lists, which cost as much as the rest in memory. */
+    static Decision decidePlain(Claim claim, Store store) {
+        Operation operation = operation(claim, requireNonNull(claim.compiled.meter), store);
+        Reading reading = store.applyAndWait(operation);
+        boolean charged = Verdict.of(operation, reading).charges(claim.action);
+        Usage usage = new Usage(claim, reading, reading.time(), charged, null, 0);
+        return new Decision(outcome(operation, reading), List.of(usage), Permit.NONE, List.of());
     }
 
     /** Tells whether an enforced limit can never admit its cost. */
@@ -125,14 +145,9 @@ final class Attempt {
             return Outcome.REFUSED;
         }
         Outcome outcome = Outcome.ADMITTED;
-        for (int i = 0; i < operations.size(); i++) {
-            Reading reading = readings.get(i);
-            if (!reading.fits() && operations.get(i).action() == Action.ENFORCE) {
-                if (reading.source() == Reading.Source.NONE) {
-                    return Outcome.UNAVAILABLE;
-                }
-                outcome = Outcome.REFUSED;
-            }
+        for (int i = 0; i < operations.size() && outcome != Outcome.UNAVAILABLE; i++) {
+            Outcome own = outcome(operations.get(i), readings.get(i));
+            outcome = own == Outcome.ADMITTED ? outcome : own;
         }
         return outcome;
     }
@@ -170,24 +185,36 @@ final class Attempt {
         return operations.get(place).undo(readings.get(place));
     }
 
-    private static int add(List<Operation> operations, Claim claim, @Nullable Meter meter) {
+    private static Outcome outcome(Operation operation, Reading reading) {
+        if (Verdict.of(operation, reading) != Verdict.REFUSED) {
+            return Outcome.ADMITTED;
+        }
+        return reading.source() == Reading.Source.NONE ? Outcome.UNAVAILABLE : Outcome.REFUSED;
+    }
+
+    private static int add(List<Operation> operations, Claim claim, @Nullable Meter meter, Store store) {
         if (meter == null) {
             return NONE;
         }
+        operations.add(operation(claim, meter, store));
+        return operations.size() - 1;
+    }
+
+    private static Operation operation(Claim claim, Meter meter, Store store) {
         long holder = meter.algorithm() == Algorithm.CONCURRENCY
                 ? ThreadLocalRandom.current().nextLong(1, MAX_HOLDER)
                 : 0;
         long amount = Math.min(claim.cost, meter.size());
-        operations.add(new Operation(claim.action, meter, claim.counted.digest(), amount, null, holder, null));
-        return operations.size() - 1;
+        return new Operation(claim.action, meter, claim.counted.digest(store), amount, null, holder, null);
     }
 
-    private static int addPause(List<Operation> operations, Claim claim) {
+    private static int addPause(List<Operation> operations, Claim claim, Store store) {
         Meter pause = claim.policy.pause;
         if (pause == null) {
             return NONE;
         }
-        Operation check = new Operation(Action.ENFORCE, pause, claim.policy.pausedAs(claim.caller), 0);
+        Operation check = new Operation(
+                Action.ENFORCE, pause, claim.policy.pausedAs(claim.caller).digest(store), 0);
         if (!operations.contains(check)) {
             operations.add(check);
         }
@@ -206,7 +233,7 @@ final class Attempt {
                                 .anyMeter()
                                 .identity()
                                 .equals(claims[j].compiled.anyMeter().identity())
-                        && claim.counted.digest().equals(claims[j].counted.digest())) {
+                        && claim.counted.sharesUsageWith(claims[j].counted)) {
                     throw new IllegalArgumentException(
                             "Two claims name the limit '%s' of the policy '%s' for one caller. Add their costs"
                                     .formatted(claim.compiled.limit.name(), claim.policy.name()));

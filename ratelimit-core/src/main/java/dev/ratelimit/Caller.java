@@ -4,6 +4,8 @@ import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toUnmodifiableSet;
 
 import dev.ratelimit.store.Digest;
+import dev.ratelimit.store.Naming;
+import dev.ratelimit.store.Store;
 import java.time.Instant;
 import java.time.ZoneId;
 import java.time.ZonedDateTime;
@@ -28,8 +30,9 @@ public final class Caller {
     public static final Caller EVERYONE = of("global", "all");
 
     static {
-        // Its copies then need not compute it.
+        // Its copies then need not compute them.
         EVERYONE.digest();
+        EVERYONE.digestInProcess();
     }
 
     private static final int MAX_PARTS = 16;
@@ -48,6 +51,7 @@ public final class Caller {
     private final List<Caller> parts;
 
     private @Nullable Digest digest;
+    private @Nullable Digest digestInProcess;
 
     private Caller(String kind, String id, List<Caller> parts) {
         this.kind = kind;
@@ -63,6 +67,7 @@ public final class Caller {
         this.id = key.id;
         this.parts = key.parts;
         this.digest = key.digest;
+        this.digestInProcess = key.digestInProcess;
         this.plan = plan;
         this.own = own;
         this.anchor = anchor;
@@ -199,8 +204,31 @@ public final class Caller {
         return limit.global() ? new Caller(EVERYONE, plan, own, null) : this;
     }
 
-    /** Computed at most once per thread; a race is harmless, as the value is immutable. */
-    Digest digest() {
+    /** Tells whether the two are counted as one. */
+    boolean sharesUsageWith(Caller other) {
+        return id.equals(other.id) && kind.equals(other.kind);
+    }
+
+    /** What a store knows this caller by. Computed at most once per thread; a race is harmless, as it is immutable. */
+    Digest digest(Store store) {
+        Naming naming = store.naming();
+        if (naming == Naming.IN_PROCESS) {
+            return digestInProcess();
+        }
+        Digest shared = digest();
+        return naming == Naming.SHARED ? shared : new Digest(shared.high(), shared.low(), digestInProcess());
+    }
+
+    private Digest digestInProcess() {
+        Digest known = digestInProcess;
+        if (known == null) {
+            known = Digest.inProcess(kind, id);
+            digestInProcess = known;
+        }
+        return known;
+    }
+
+    private Digest digest() {
         Digest known = digest;
         if (known == null) {
             known = Digest.of(kind, id);

@@ -26,12 +26,8 @@ public final class Claim {
     final Action action;
     final long maxWaitNanos;
 
-    private Claim(Policy policy, Limit limit, Caller caller, long cost, Action action) {
-        CompiledLimit standard = policy.compiled(limit.name());
-        if (!standard.limit.equals(limit)) {
-            throw new IllegalArgumentException(
-                    "That limit '" + limit.name() + "' does not belong to the policy '" + policy.name() + "'");
-        }
+    private Claim(Policy policy, CompiledLimit standard, Caller caller, long cost, Action action) {
+        Limit limit = standard.limit;
         this.policy = policy;
         this.caller = caller;
         this.counted = caller.on(limit);
@@ -61,7 +57,11 @@ public final class Claim {
      */
     public static Claim of(Policy policy, Limit limit, Caller caller, long cost) {
         checkCost(cost);
-        return new Claim(policy, limit, caller, cost, limit.shadow() ? Action.SHADOW : Action.ENFORCE);
+        return of(policy, policy.compiled(limit), caller, cost);
+    }
+
+    static Claim of(Policy policy, CompiledLimit standard, Caller caller, long cost) {
+        return new Claim(policy, standard, caller, cost, standard.limit.shadow() ? Action.SHADOW : Action.ENFORCE);
     }
 
     /**
@@ -92,7 +92,7 @@ public final class Claim {
      * @throws IllegalArgumentException if the limit is not the policy's
      */
     public static Claim free(Policy policy, Limit limit, Caller caller) {
-        return new Claim(policy, limit, caller, 1, Action.PEEK);
+        return new Claim(policy, policy.compiled(limit), caller, 1, Action.PEEK);
     }
 
     /**

@@ -27,6 +27,9 @@ public final class Policy {
     /** Null unless the policy is pausable. */
     final @Nullable Meter pause;
 
+    /** In the order of the limits. */
+    final CompiledLimit[] standards;
+
     private final Map<String, CompiledLimit> compiledLimits = new HashMap<>();
     private final Warnings warnings = new Warnings(Policy.class);
 
@@ -52,6 +55,7 @@ public final class Policy {
                 throw new IllegalArgumentException("two limits are named '" + limit.name() + "'. Rename one");
             }
         }
+        standards = limits.stream().map(limit -> compiled(limit.name())).toArray(CompiledLimit[]::new);
     }
 
     /**
@@ -137,6 +141,15 @@ public final class Policy {
         return compiled;
     }
 
+    CompiledLimit compiled(Limit limit) {
+        CompiledLimit standard = compiled(limit.name());
+        if (!standard.limit.equals(limit)) {
+            throw new IllegalArgumentException(
+                    "That limit '" + limit.name() + "' does not belong to the policy '" + name + "'");
+        }
+        return standard;
+    }
+
     /** The caller's plan if the policy knows it, and otherwise the default. */
     @Nullable
     String planOf(Caller caller) {
@@ -171,8 +184,8 @@ public final class Policy {
     }
 
     /** Whom a pause of this caller holds back. */
-    Digest pausedAs(Caller caller) {
-        return (allGlobal ? Caller.EVERYONE : caller).digest();
+    Caller pausedAs(Caller caller) {
+        return allGlobal ? Caller.EVERYONE : caller;
     }
 
     private void warnOnce(String warning) {

@@ -88,7 +88,7 @@ final class QuotaEvents {
         Usage usage = event.usage();
         Long periodEnd = requireNonNull(usage.reading).resetAt();
         CompiledLimit limit = usage.claim.compiled;
-        Digest caller = usage.caller().digest();
+        Digest caller = usage.caller().digest(store);
         Digest key = caller.within(limit.markIdentity(name));
         if (periodEnd.equals(taken.getIfPresent(key))) {
             return found;

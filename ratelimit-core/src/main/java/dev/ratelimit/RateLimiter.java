@@ -112,7 +112,9 @@ public final class RateLimiter {
      * @throws IllegalArgumentException if the cost is below 1
      */
     public Decision tryAcquire(Policy policy, Caller caller, long cost) {
-        return tryAcquire(attempt(claims(policy, caller, cost)));
+        return policy.standards.length == 1
+                ? tryAcquire(claim(policy, 0, caller, cost))
+                : tryAcquire(attempt(claims(policy, caller, cost)));
     }
 
     /**
@@ -131,7 +133,7 @@ public final class RateLimiter {
      * @throws IllegalArgumentException if two claims name one limit and caller, or there are over {@link #MAX_CLAIMS}
      */
     public Decision tryAcquire(List<Claim> claims) {
-        return tryAcquire(attempt(claims));
+        return claims.size() == 1 ? tryAcquire(claims.get(0)) : tryAcquire(attempt(claims));
     }
 
     /** As {@link #tryAcquire(Policy, Caller)}, without blocking. */
@@ -279,8 +281,8 @@ public final class RateLimiter {
         if (millis == 0) {
             return completedFuture(null);
         }
-        CompletableFuture<?> paused =
-                store.apply(List.of(new Operation(Action.FORCE, policy.pause, policy.pausedAs(caller), millis)));
+        CompletableFuture<?> paused = store.apply(List.of(new Operation(
+                Action.FORCE, policy.pause, policy.pausedAs(caller).digest(store), millis)));
         return Background.then(paused, readings -> {});
     }
 
@@ -293,7 +295,7 @@ public final class RateLimiter {
     public void reset(Policy policy, Caller caller) {
         List<Meter> meters = new ArrayList<>();
         for (Limit limit : policy.limits()) {
-            if (caller.on(limit).digest().equals(caller.digest())) {
+            if (caller.on(limit).sharesUsageWith(caller)) {
                 meters.add(policy.compiled(limit.name()).anyMeter());
             }
         }
@@ -301,7 +303,7 @@ public final class RateLimiter {
             meters.add(policy.pause);
         }
         List<Operation> resets = meters.stream()
-                .map(meter -> new Operation(Action.RESET, meter, caller.digest(), 0))
+                .map(meter -> new Operation(Action.RESET, meter, caller.digest(store), 0))
                 .toList();
         if (apply(resets).join().stream().anyMatch(reading -> reading.source() != Reading.Source.STORE)) {
             throw new StoreException("The store is away, so the usage may not have been reset. Try again later");
@@ -309,12 +311,20 @@ public final class RateLimiter {
         waitingRoom.changed(resets);
     }
 
+    private Decision tryAcquire(Claim claim) {
+        return enabled && Attempt.isPlain(claim)
+                ? announce(withEvents(Attempt.decidePlain(claim, store)))
+                : tryAcquire(attempt(new Claim[] {claim}));
+    }
+
     private Decision tryAcquire(Attempt attempt) {
         Waiter waiter = enter(attempt, 0, true);
         List<Reading> readings = waiter == null ? apply(attempt.operations).join() : awaitRefunds(waiter);
-        Decision decision = attempt.decision(readings, store, settlements);
-        return announce(
-                attempt, decision.with(events.afterDecision(decision.usages()).join()));
+        return announce(attempt, withEvents(attempt.decision(readings, store, settlements)));
+    }
+
+    private Decision withEvents(Decision decision) {
+        return decision.with(events.afterDecision(decision.usages()).join());
     }
 
     /** An interrupt ends the wait, and is kept for the caller. */
@@ -364,15 +374,17 @@ public final class RateLimiter {
     }
 
     private Decision announce(Attempt attempt, Decision decision) {
-        if (attempt.spends()) {
-            try {
-                listener.accept(decision);
-            } catch (RuntimeException e) {
-                abandon(decision);
-                throw e;
-            }
-            events.publish(decision.events);
+        return attempt.spends() ? announce(decision) : decision;
+    }
+
+    private Decision announce(Decision decision) {
+        try {
+            listener.accept(decision);
+        } catch (RuntimeException e) {
+            abandon(decision);
+            throw e;
         }
+        events.publish(decision.events);
         return decision;
     }
 
@@ -395,16 +407,20 @@ public final class RateLimiter {
         if (!enabled) {
             Arrays.setAll(claims, i -> claims[i].unlimited());
         }
-        return new Attempt(claims);
+        return new Attempt(claims, store);
     }
 
     private static Claim[] claims(Policy policy, Caller caller, long cost) {
-        Claim.checkCost(cost);
-        Claim[] claims = new Claim[policy.limits().size()];
+        Claim[] claims = new Claim[policy.standards.length];
         for (int i = 0; i < claims.length; i++) {
-            Limit limit = policy.limits().get(i);
-            claims[i] = Claim.of(policy, limit, caller, limit.hasFinalCost() ? 1 : cost);
+            claims[i] = claim(policy, i, caller, cost);
         }
         return claims;
+    }
+
+    private static Claim claim(Policy policy, int limit, Caller caller, long cost) {
+        Claim.checkCost(cost);
+        CompiledLimit standard = policy.standards[limit];
+        return Claim.of(policy, standard, caller, standard.limit.hasFinalCost() ? 1 : cost);
     }
 }

@@ -67,7 +67,7 @@ final class Settlements {
                 changes.add(new Operation(
                         Action.REFUND,
                         requireNonNull(usage.claim.compiled.meter),
-                        usage.caller().digest(),
+                        usage.caller().digest(store),
                         usage.cost(),
                         usage.reading));
             }

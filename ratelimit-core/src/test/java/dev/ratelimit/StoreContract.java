@@ -151,6 +151,32 @@ public abstract class StoreContract {
         assertThat(admittedAfter(30 * SECOND, policy, 9)).isEqualTo(6);
     }
 
+    /** A blocking call with one plain claim takes a shorter way than any other. */
+    @EachRate
+    void aLoneClaimIsDecidedAsAnyOther(Algorithm algorithm) {
+        for (boolean shadow : new boolean[] {false, true}) {
+            Policy policy = policy(limit(algorithm, "5/h").shadow(shadow));
+            for (long cost : new long[] {2, 6, 2, 2, 1, 1}) {
+                Decision lone = limiter.tryAcquire(policy, Caller.of("lone", "a" + shadow), cost);
+                Decision other = limiter.tryAcquireAsync(policy, Caller.of("other", "a" + shadow), cost)
+                        .join();
+
+                assertThat(List.of(lone, other))
+                        .map(it -> List.of(
+                                it.toString(),
+                                it.retryAfter(),
+                                it.usage("l").charged(),
+                                it.usage("l").exceeded(),
+                                it.usage("l").resetAt()))
+                        .satisfies(both -> assertThat(both.get(0)).isEqualTo(both.get(1)));
+            }
+            assertThat(limiter.usage(policy, Caller.of("lone", "a" + shadow))
+                            .usage("l")
+                            .used())
+                    .hasValue(5);
+        }
+    }
+
     @ParameterizedTest
     @CsvSource({"128, 0", "1000, 500"})
     void aSlidingWindowNeverHoldsTooManyAndIsLateByOneSlotAtMost(int size, long slot) {

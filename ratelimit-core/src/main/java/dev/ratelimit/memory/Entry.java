@@ -1,10 +1,20 @@
 package dev.ratelimit.memory;
 
+import org.jspecify.annotations.Nullable;
+
 /** What a {@link Shard} holds under one key. */
 abstract sealed class Entry permits UsageState, QueueState {
 
     /** What must never be forgotten early. */
     static final float KEEP = Float.MAX_VALUE;
+
+    /** Its key and its chain, which belong to {@link Entries}. */
+    long keyHigh;
+
+    long keyLow;
+
+    @Nullable
+    Entry next;
 
     /** When it ends, by the numbers that it was last charged under or any that keep it longer. */
     long expiry;

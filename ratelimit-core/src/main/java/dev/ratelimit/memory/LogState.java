@@ -91,6 +91,7 @@ final class LogState extends UsageState {
             for (int i = head; i < end; i += 2) {
                 add(log[i], log[i + 1], most);
             }
+            resize();
         }
         add(before.time(), operation.amount(), most);
         return new Reading(total, log[head] + period, Reading.FITS, before.time());
@@ -206,10 +207,7 @@ final class LogState extends UsageState {
                 log[tail - 1] += log[tail + 1];
             }
             if (tail == log.length) {
-                int length = tail - head;
-                log = Arrays.copyOfRange(log, head, head + 2 * (1 + length * 3 / 4));
-                head = 0;
-                tail = length;
+                resize();
             }
             log[tail++] = now;
             log[tail++] = 0;
@@ -218,6 +216,14 @@ final class LogState extends UsageState {
         log[tail - 1] += added;
         total += added;
         expiry = log[tail - 2] + period;
+    }
+
+    /** Leaves room for half as many entries again. */
+    private void resize() {
+        int length = tail - head;
+        log = Arrays.copyOfRange(log, head, head + 2 * (1 + length * 3 / 4));
+        head = 0;
+        tail = length;
     }
 
     private boolean together(long earlier, long later, int slices) {

@@ -1,10 +1,12 @@
 package dev.ratelimit.memory;
 
+import dev.ratelimit.store.Naming;
 import dev.ratelimit.store.Operation;
 import dev.ratelimit.store.Reading;
 import dev.ratelimit.store.Store;
 import java.lang.System.Logger.Level;
 import java.time.InstantSource;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ForkJoinPool;
@@ -38,7 +40,17 @@ public final class MemoryStore implements Store {
 
     @Override
     public CompletableFuture<List<Reading>> apply(List<Operation> operations) {
-        return CompletableFuture.completedFuture(table.apply(operations));
+        return CompletableFuture.completedFuture(table.apply(inProcess(operations)));
+    }
+
+    @Override
+    public Reading applyAndWait(Operation operation) {
+        return table.apply(operation.inProcess());
+    }
+
+    @Override
+    public Naming naming() {
+        return Naming.IN_PROCESS;
     }
 
     @Override
@@ -50,6 +62,18 @@ public final class MemoryStore implements Store {
     @Override
     public long forgotten() {
         return table.forgotten();
+    }
+
+    /** Operations that come through another store count with those that come directly. */
+    private static List<Operation> inProcess(List<Operation> operations) {
+        for (int i = 0; i < operations.size(); i++) {
+            if (operations.get(i).caller().twin() != null) {
+                List<Operation> renamed = new ArrayList<>(operations);
+                renamed.replaceAll(Operation::inProcess);
+                return renamed;
+            }
+        }
+        return operations;
     }
 
     /** On another thread, since this may be an event loop, and holds monitors. */

@@ -1,13 +1,9 @@
 package dev.ratelimit.memory;
 
 import dev.ratelimit.store.Digest;
-import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.atomic.AtomicLong;
-import org.jspecify.annotations.Nullable;
 
 /**
  * The entries of some of the callers, within a share of the store's bound. Guarded by its own monitor.
@@ -18,10 +14,10 @@ import org.jspecify.annotations.Nullable;
  * full store: so the newest third outranks all else that is under half spent. And quotas last long: so the most spent of
  * them keep a quarter of the share in any case.
  */
-final class Shard {
+final class Shard extends Entries {
 
-    /** A map's node and its place in the table, and the key. */
-    private static final int KEY_BYTES = 80;
+    /** An entry's key and link, and its places in the tables. */
+    private static final int KEY_BYTES = 48;
 
     /** Ended usage is kept a little, as in Redis, so that a clock that wavers does not lose it. */
     private static final long GRACE_MILLIS = 1_000;
@@ -49,7 +45,6 @@ final class Shard {
         }
     }
 
-    private final Map<Digest, Entry> entries = new LinkedHashMap<>();
     private final Bound bound;
     private long bytes;
     private long sweptAt;
@@ -62,23 +57,23 @@ final class Shard {
         this.sweepAbove = bound.share;
     }
 
-    @Nullable
-    Entry find(Digest key) {
-        return entries.get(key);
-    }
-
     /** Adds a new entry, or notes that one has changed in size. */
     void file(Digest key, Entry entry) {
         if (entry.filedBytes == 0) {
-            entries.put(key, entry);
+            add(key, entry);
         }
+        recount(entry);
+    }
+
+    /** Notes that an entry which is here may have changed in size. */
+    void recount(Entry entry) {
         count(entry, KEY_BYTES + entry.bytes());
     }
 
     void remove(Digest key) {
-        Entry entry = entries.remove(key);
+        Entry entry = find(key);
         if (entry != null) {
-            count(entry, 0);
+            removeIf(other -> other == entry && drop(entry));
         }
     }
 
@@ -88,7 +83,7 @@ final class Shard {
         boolean full = bytes > sweepAbove && bound.bytes.get() > bound.maxBytes;
         if (full || Math.abs(now - sweptAt) > SWEEP_MILLIS) {
             sweptAt = now;
-            entries.values().removeIf(entry -> entry.expiry + GRACE_MILLIS < now && drop(entry));
+            removeIf(entry -> entry.expiry + GRACE_MILLIS < now && drop(entry));
             if (full) {
                 makeRoom(bound.share - bound.share / 8, now);
             }
@@ -98,9 +93,9 @@ final class Shard {
 
     private void makeRoom(long goal, long now) {
         for (int i = 0; i < LOG_PARTS.length && bytes > goal; i++) {
-            for (Entry entry : entries.values()) {
+            for (Entry entry : all()) {
                 entry.coarsen(LOG_PARTS[i], now);
-                count(entry, KEY_BYTES + entry.bytes());
+                recount(entry);
             }
         }
         if (bytes > goal) {
@@ -109,7 +104,7 @@ final class Shard {
     }
 
     private void forgetLeastSpent(long goal, long now) {
-        List<Entry> all = new ArrayList<>(entries.values());
+        List<Entry> all = all();
         long[] order = new long[all.size()];
         long quotaBytes = 0;
         for (int i = 0; i < order.length; i++) {
@@ -135,7 +130,7 @@ final class Shard {
                 drop(entry);
             }
         }
-        entries.values().removeIf(entry -> entry.filedBytes == 0);
+        removeIf(entry -> entry.filedBytes == 0);
     }
 
     private boolean drop(Entry entry) {

@@ -45,7 +45,7 @@ final class UsageTable {
     }
 
     List<Reading> apply(List<Operation> operations) {
-        return lockAndApply(operations, -1);
+        return operations.size() == 1 ? List.of(apply(operations.get(0))) : lockAndApply(operations, -1);
     }
 
     /** Takes another store's readings as the usage here, unless it has reported something later. */
@@ -72,7 +72,7 @@ final class UsageTable {
         if ((state.filedBytes > 0 || reading.level() > 0) && !isOutdated(operation, reading, state)) {
             state.mirror(operation, reading, charged);
             state.mirroredAt = reading.time();
-            file(shard, key, state, operation);
+            file(shard, state, operation);
         }
     }
 
@@ -85,6 +85,21 @@ final class UsageTable {
         return age > 0
                 || (operation.action().charges()
                         && (double) reading.level() / operation.meter().unit() < state.used(reading.time()));
+    }
+
+    /** The steps of {@link #applyLocked}, without its lists. */
+    Reading apply(Operation operation) {
+        if (operation.ticket() != null) {
+            return lockAndApply(List.of(operation), -1).get(0);
+        }
+        Shard shard = shardOf(operation);
+        synchronized (shard) {
+            long now = clock.millis();
+            shard.tidy(now);
+            UsageState state = open(operation, now);
+            Reading reading = read(operation, state, now);
+            return commit(operation, state, reading, Verdict.of(operation, reading));
+        }
     }
 
     /** Takes the monitors of the operations' shards in ascending order, so that two decisions cannot deadlock. */
@@ -131,12 +146,11 @@ final class UsageTable {
     /** Finds the usage, and makes the changes that depend on no verdict. */
     private UsageState open(Operation operation, long now) {
         Shard shard = shardOf(operation);
-        Digest key = operation.identity();
         Meter meter = operation.meter();
         if (operation.action() == Action.RESET) {
-            shard.remove(key);
+            shard.remove(operation.identity());
         }
-        UsageState state = stateOf(shard, key, meter);
+        UsageState state = stateOf(shard, operation.identity(), meter);
         state.open(meter, now);
         state.mirroredAt = 0;
         if (operation.action() == Action.REFUND) {
@@ -144,8 +158,10 @@ final class UsageTable {
         } else if (operation.action() == Action.FORCE) {
             state.charge(operation, state.read(meter, now, 0));
         }
-        if (state.filedBytes > 0 || operation.action() == Action.FORCE) {
-            shard.file(key, state);
+        if (state.filedBytes > 0) {
+            shard.recount(state);
+        } else if (operation.action() == Action.FORCE) {
+            shard.file(operation.identity(), state);
         }
         return state;
     }
@@ -192,7 +208,7 @@ final class UsageTable {
     private Reading commit(Operation operation, UsageState state, Reading before, Verdict verdict) {
         if (verdict.charges(operation.action()) && operation.amount() > 0) {
             Reading after = state.charge(operation, before);
-            file(shardOf(operation), operation.identity(), state, operation);
+            file(shardOf(operation), state, operation);
             return after;
         }
         if (operation.action().charges() && before.level() > 0) {
@@ -201,12 +217,16 @@ final class UsageTable {
         return before;
     }
 
-    private static void file(Shard shard, Digest key, UsageState state, Operation operation) {
+    private static void file(Shard shard, UsageState state, Operation operation) {
         if (operation.action().charges() || state.filedBytes == 0) {
             long size = Math.max(1, operation.meter().size() - operation.meter().overage());
             state.size = (float) (operation.action() == Action.SHADOW ? -size : size);
         }
-        shard.file(key, state);
+        if (state.filedBytes == 0) {
+            shard.file(operation.identity(), state);
+        } else {
+            shard.recount(state);
+        }
     }
 
     private static UsageState stateOf(Shard shard, Digest key, Meter meter) {

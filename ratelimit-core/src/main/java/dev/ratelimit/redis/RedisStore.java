@@ -5,6 +5,7 @@ import dev.ratelimit.memory.MemoryStore;
 import dev.ratelimit.outage.OutageGuard;
 import dev.ratelimit.outage.SavedUsage;
 import dev.ratelimit.store.Digest;
+import dev.ratelimit.store.Naming;
 import dev.ratelimit.store.Operation;
 import dev.ratelimit.store.Reading;
 import dev.ratelimit.store.Store;
@@ -134,6 +135,11 @@ public final class RedisStore implements Store {
     @Override
     public List<String> risks() {
         return risks(session.router);
+    }
+
+    @Override
+    public Naming naming() {
+        return Naming.SHARED;
     }
 
     @Override

@@ -3,17 +3,26 @@ package dev.ratelimit.store;
 import java.nio.ByteBuffer;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
+import java.security.SecureRandom;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The first 128 bits of a SHA-256. Stores see callers only in this form, since an id may be secret, huge, or full of
+ * A hash of 128 bits. Stores see callers only in this form, since an id may be secret, huge, or full of
  * characters that mean something to Redis.
+ *
+ * @param twin the same caller's {@link #inProcess} digest, under {@link Naming#BOTH}. It has no part in equality
  */
-public record Digest(long high, long low) implements Comparable<Digest> {
+public record Digest(long high, long low, @Nullable Digest twin) implements Comparable<Digest> {
 
     private static final MessageDigest SHA_256 = sha256();
+    private static final long SECRET_HIGH = new SecureRandom().nextLong();
+    private static final long SECRET_LOW = new SecureRandom().nextLong();
 
-    /** Digests each part's length in bytes, as four bytes, and then its text in UTF-16BE. */
+    public Digest(long high, long low) {
+        this(high, low, null);
+    }
+
+    /** The start of the SHA-256 of each part's length in bytes, as four bytes, and then its text in UTF-16BE. */
     public static Digest of(String... parts) {
         int length = 0;
         for (String part : parts) {
@@ -29,6 +38,15 @@ public record Digest(long high, long low) implements Comparable<Digest> {
         }
         ByteBuffer hash = ByteBuffer.wrap(copy().digest(input.array()));
         return new Digest(hash.getLong(), hash.getLong());
+    }
+
+    /** A cheaper digest, which is keyed with a random secret, and so means nothing outside this process. */
+    public static Digest inProcess(String kind, String id) {
+        SipHash hash = new SipHash(SECRET_HIGH, SECRET_LOW);
+        hash.add(((long) kind.length() << Integer.SIZE) | id.length());
+        hash.add(kind);
+        hash.add(id);
+        return hash.finish();
     }
 
     /** Mixes a scope in. The first 32 bits stay, so that all of a caller's keys can share a Redis Cluster slot. */

@@ -38,6 +38,12 @@ public record Operation(
         return new Digest(usage.high(), ~usage.low());
     }
 
+    /** The form that names its caller as {@link Naming#IN_PROCESS} does. */
+    public Operation inProcess() {
+        Digest twin = caller.twin();
+        return twin == null ? this : new Operation(action, meter, twin, amount, receipt, holder, ticket);
+    }
+
     /** The form that changes nothing, and tells whether the amount would fit. */
     public Operation peek() {
         return with(Action.PEEK, ticket);

@@ -16,6 +16,16 @@ public interface Store extends AutoCloseable {
      */
     CompletableFuture<List<Reading>> apply(List<Operation> operations);
 
+    /** Applies a decision of one operation, and waits for its reading. */
+    default Reading applyAndWait(Operation operation) {
+        return apply(List.of(operation)).join().get(0);
+    }
+
+    /** What operations must name their callers by. The default suits any store, and the others save time. */
+    default Naming naming() {
+        return Naming.BOTH;
+    }
+
     /** Tells whether the store is serving. Never blocks. */
     default StoreStatus status() {
         return StoreStatus.AVAILABLE;

@@ -14,17 +14,18 @@ public enum Verdict {
     public static Verdict of(List<Operation> operations, List<Reading> readings) {
         Verdict verdict = ADMITTED;
         for (int i = 0; i < operations.size(); i++) {
-            if (!readings.get(i).fits()) {
-                Action action = operations.get(i).action();
-                if (action == Action.ENFORCE) {
-                    return REFUSED;
-                }
-                if (action == Action.SHADOW) {
-                    verdict = SHADOW_REFUSED;
-                }
-            }
+            verdict = verdict.and(of(operations.get(i), readings.get(i)));
         }
         return verdict;
+    }
+
+    /** The verdict on one operation alone. */
+    public static Verdict of(Operation operation, Reading reading) {
+        if (reading.fits()) {
+            return ADMITTED;
+        }
+        Action action = operation.action();
+        return action == Action.ENFORCE ? REFUSED : action == Action.SHADOW ? SHADOW_REFUSED : ADMITTED;
     }
 
     /** The operations, with each charge that this verdict rules out turned into a read. */

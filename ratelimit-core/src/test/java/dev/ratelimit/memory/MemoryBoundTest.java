@@ -35,7 +35,7 @@ class MemoryBoundTest {
         assertThat(remembered(policy, "early")).isEqualTo(1_000);
         assertThat(remembered(policy, "late")).isEqualTo(1_000);
         assertThat(remembered(policy, "light")).isZero();
-        assertThat(remembered(policy, "heavier")).isBetween(2_000L, 6_000L);
+        assertThat(remembered(policy, "heavier")).isBetween(3_000L, 7_500L);
         assertThat(store.forgotten()).isEqualTo(40_000 - remembered(policy, "heavier"));
     }
 
@@ -68,13 +68,13 @@ class MemoryBoundTest {
     @Test
     void aBucketThatHasNearlyRefilledIsNoLongerMuchSpent() {
         Policy policy = Policy.of("p", Limit.builder("l", "10/h").burst(10).build());
-        spend(policy, "old", 4_000, 10);
+        spend(policy, "old", 5_000, 10);
         clock.advance(55 * 60_000);
 
-        spend(policy, "new", 4_000, 5);
+        spend(policy, "new", 5_000, 5);
 
-        assertThat(remembered(policy, "new")).isEqualTo(4_000);
-        assertThat(remembered(policy, "old")).isLessThan(4_000);
+        assertThat(remembered(policy, "new")).isEqualTo(5_000);
+        assertThat(remembered(policy, "old")).isLessThan(5_000);
     }
 
     @Test
