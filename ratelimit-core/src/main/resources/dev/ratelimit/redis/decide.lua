@@ -1,16 +1,20 @@
 -- Reads the limits and the keys, decides, and writes.
-local meters, logs, slots, queues = {}, nil, nil, nil
+local meters, counters, logs, slots, queues = {}, nil, nil, nil, nil
 for m = 1, meterCount do
   local kind, id, size, refill, period
   kind, id, size, refill, period, cursor = read('<Biddd', input, cursor)
-  local meter = { way = counters, kind = kind, id = id, size = size, refill = refill, period = period, from = 0, to = 0 }
+  local meter = { way = 0, kind = kind, id = id, size = size, refill = refill, period = period, from = 0, to = 0 }
   if kind == SLIDING_WINDOW then
     logs = logs or makeLogs()
     meter.way = logs
   elseif kind == SLOTS then
     slots = slots or makeSlots()
     meter.way = slots
-  elseif kind == QUOTA then
+  else
+    counters = counters or makeCounters()
+    meter.way = counters
+  end
+  if kind == QUOTA then
     local a, b, c, d, anchored
     a, b, c, d, anchored, cursor = read('<ddddB', input, cursor)
     if anchored == 1 then meter.anchored = true end

@@ -3,7 +3,7 @@
 -- the latest write-backs, so that one whose reply was lost can be sent again.
 if meterCount == 0 then
   local MARKS, MARK_BYTES, FULL_LOG = 256, 8, 240
-  local sub, max, min = string.sub, math.max, math.min
+  local counters, sub, max, min = makeCounters(), string.sub, math.max, math.min
 
   local function addToCounters(value, meter, expiry, amount, forced, doubtful, least)
     local state = counters.open(value) or counters.open(false)
