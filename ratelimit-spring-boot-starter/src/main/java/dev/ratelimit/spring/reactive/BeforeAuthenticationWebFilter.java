@@ -98,13 +98,15 @@ public final class BeforeAuthenticationWebFilter implements WebFilter, Ordered {
     /** A 401 may count as a failed authentication, and a signed-in caller's 403 spends like any other request. */
     private Mono<RefusalResponse> judge(int status, LimitedRequest request, ReactiveView view, List<Match> matches) {
         ReactiveView innermost = requireNonNull(request.latest());
-        if (status == 401
-                && !matches.isEmpty()
-                && innermost.principal() == null
-                && !StaleCredentials.isMarkedIn(view.exchange)) {
+        boolean signedIn = innermost.principal() != null;
+        boolean beforeHandler = !request.state().hasReachedHandler();
+        if (!signedIn && beforeHandler) {
+            request.signIn().recordDenial();
+        }
+        if (status == 401 && !signedIn && !StaleCredentials.isMarkedIn(view.exchange)) {
             return limiter.decide(request, Phase.FAILED_AUTHENTICATION, matches, view);
         }
-        if (status == 403 && !request.state().hasReachedHandler() && innermost.principal() != null) {
+        if (status == 403 && signedIn && beforeHandler) {
             return limiter.decide(
                     request,
                     Phase.AFTER_AUTHENTICATION,
