@@ -36,7 +36,7 @@ public final class Main {
                 requireNonNull(parts.get(part), () -> "The parts are " + parts.keySet())
                         .accept(redis);
             }
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | LinkageError | AssertionError e) {
             e.printStackTrace(System.out);
             status = 1;
         }

@@ -316,7 +316,8 @@ public final class Limit {
          */
         public Builder lease(Duration lease) {
             if (lease.compareTo(Duration.ofSeconds(1)) < 0 || lease.compareTo(Duration.ofHours(1)) > 0) {
-                throw new IllegalArgumentException("a lease is from 1s to 1h, not " + lease.toMillis() + "ms. Write it with its unit, such as 30s");
+                throw new IllegalArgumentException("a lease is from 1s to 1h, not " + lease.toMillis()
+                        + "ms. Write it with its unit, such as 30s");
             }
             this.lease = lease;
             return this;

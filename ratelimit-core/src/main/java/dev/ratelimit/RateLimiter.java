@@ -76,13 +76,20 @@ public final class RateLimiter {
      *
      * @param maxBlockedThreads how many may wait in {@code acquire}; three quarters of them for one caller's limits
      */
-    public RateLimiter(Store store, Consumer<Decision> listener, Consumer<QuotaEvent> quotaListener, int maxBlockedThreads) {
+    public RateLimiter(
+            Store store, Consumer<Decision> listener, Consumer<QuotaEvent> quotaListener, int maxBlockedThreads) {
         this(store, listener, quotaListener, maxBlockedThreads, true);
     }
 
-    private RateLimiter(Store store, Consumer<Decision> listener, Consumer<QuotaEvent> quotaListener, int maxBlockedThreads, boolean enabled) {
+    private RateLimiter(
+            Store store,
+            Consumer<Decision> listener,
+            Consumer<QuotaEvent> quotaListener,
+            int maxBlockedThreads,
+            boolean enabled) {
         if (maxBlockedThreads < 0) {
-            throw new IllegalArgumentException("The number of blocked threads cannot be negative: " + maxBlockedThreads);
+            throw new IllegalArgumentException(
+                    "The number of blocked threads cannot be negative: " + maxBlockedThreads);
         }
         this.store = store;
         this.listener = listener;

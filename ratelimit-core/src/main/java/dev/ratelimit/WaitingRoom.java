@@ -31,11 +31,10 @@ final class WaitingRoom {
     private static final long CLOCK_STEP_MICROS = 10_000_000;
 
     private final Store store;
- private final int maxThreads;
+    private final int maxThreads;
 
- /** One caller cannot take them all. */
- private final int maxThreadsInLine;
-
+    /** One caller cannot take them all. */
+    private final int maxThreadsInLine;
 
     private final Map<Object, WaitingLine> lines = new ConcurrentHashMap<>();
     private final Map<Digest, Set<WaitingLine>> linesByUsage = new HashMap<>();
@@ -47,7 +46,10 @@ final class WaitingRoom {
     private int waiters;
     private int threads;
 
-    WaitingRoom(Store store, int maxThreads) { this.store = store; this.maxThreads = maxThreads; this.maxThreadsInLine = maxThreads - maxThreads / 4;
+    WaitingRoom(Store store, int maxThreads) {
+        this.store = store;
+        this.maxThreads = maxThreads;
+        this.maxThreadsInLine = maxThreads - maxThreads / 4;
     }
 
     Waiter enter(Attempt attempt, long maxWaitNanos, boolean blocksThread) {

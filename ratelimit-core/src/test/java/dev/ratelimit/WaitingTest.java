@@ -172,7 +172,9 @@ class WaitingTest {
         clock.advance(HOUR);
         assertThat(waiter.join().admitted()).isTrue();
 
-        assertThat(limiter.acquireAsync(claims, LONG)).succeedsWithin(ofSeconds(5)).matches(it -> !it.admitted());
+        assertThat(limiter.acquireAsync(claims, LONG))
+                .succeedsWithin(ofSeconds(5))
+                .matches(it -> !it.admitted());
     }
 
     @Test

@@ -5,6 +5,7 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.ratelimit.Decision;
 import dev.ratelimit.Usage;
+import dev.ratelimit.store.Naming;
 import dev.ratelimit.store.Operation;
 import dev.ratelimit.store.Reading;
 import dev.ratelimit.store.Store;
@@ -74,6 +75,11 @@ public final class RateLimitMetrics implements Instrumentation, MeterBinder {
                 return untimed.apply(operations)
                         .whenComplete(
                                 (readings, failure) -> meters.latency().record(System.nanoTime() - start, NANOSECONDS));
+            }
+
+            @Override
+            public Naming naming() {
+                return untimed.naming();
             }
 
             @Override
