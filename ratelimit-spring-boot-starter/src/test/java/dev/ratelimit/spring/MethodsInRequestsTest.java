@@ -3,6 +3,7 @@ package dev.ratelimit.spring;
 import static dev.ratelimit.spring.MethodProxiesTest.assertMistake;
 import static dev.ratelimit.spring.Worker.outcomes;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import dev.ratelimit.Caller;
 import dev.ratelimit.fixtures.Http;
@@ -156,9 +157,10 @@ class MethodsInRequestsTest {
 
             assertThat(http.statuses(2, "/blocking", "X-User: ann")).containsExactly(200, 429);
             assertThat(http.get("/blocking", "X-User: bob").status()).isEqualTo(stack == App.Stack.MVC ? 200 : 429);
-            assertThat(log.getAll().lines().filter(line -> line.contains("all calls count together")))
+            await().untilAsserted(() -> assertThat(
+                            log.getAll().lines().filter(line -> line.contains("all calls count together")))
                     .hasSize(stack == App.Stack.MVC ? 0 : 1)
-                    .allMatch(line -> line.contains("blocking()"));
+                    .allMatch(line -> line.contains("blocking()")));
         }
     }
 
