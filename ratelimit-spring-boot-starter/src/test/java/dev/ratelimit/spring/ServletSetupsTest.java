@@ -4,6 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import dev.ratelimit.Caller;
+import dev.ratelimit.RateLimiter;
+import dev.ratelimit.Usage;
 import jakarta.servlet.FilterChain;
 import jakarta.servlet.ServletException;
 import jakarta.servlet.http.HttpServletRequest;
@@ -11,6 +14,7 @@ import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.Callable;
+import java.util.concurrent.CountDownLatch;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.springframework.context.annotation.Bean;
@@ -89,6 +93,19 @@ class ServletSetupsTest {
         }
     }
 
+    @RestController
+    static class Lingering {
+        final CountDownLatch done = new CountDownLatch(1);
+
+        @GetMapping("/api/text")
+        void text(HttpServletResponse response) throws IOException, InterruptedException {
+            response.setCharacterEncoding("UTF-8");
+            response.setContentLength(4);
+            response.getWriter().append("día").flush();
+            done.await();
+        }
+    }
+
     static class KeyInterceptor implements WebMvcConfigurer, HandlerInterceptor {
         @Override
         public void addInterceptors(InterceptorRegistry registry) {
@@ -157,6 +174,20 @@ class ServletSetupsTest {
             assertThat(app.http.get("/later").status()).isEqualTo(200);
 
             await().until(() -> app.http.get("/api/orders").status() == 200);
+        }
+    }
+
+    @Test
+    void aSlotIsFreeOnceTheClientHasTheWholeText() {
+        try (App app = App.start(policy("/api/**", "concurrent: 1"), Api.class, Lingering.class)) {
+            assertThat(app.http.get("/api/text").body()).isEqualTo("día");
+
+            Usage slots = app.bean(RateLimiter.class)
+                    .usage(app.bean(Policies.class).get("p"), Caller.of("ip", "127.0.0.1"))
+                    .usage("l");
+            app.bean(Lingering.class).done.countDown();
+
+            assertThat(slots.used()).hasValue(0);
         }
     }
 

@@ -51,7 +51,7 @@ public final class BodyFields {
                 .toList();
         form = isForm(contentType) ? new String(body, charset) : null;
         if (form != null && form.chars().filter(c -> c == '&').count() >= maxFormFields) {
-            throw new InvalidRequestException(413, "This form may have at most " + maxFormFields + " fields.");
+            throw tooManyFields(maxFormFields);
         }
     }
 
@@ -79,6 +79,10 @@ public final class BodyFields {
     public static boolean mayHaveFields(@Nullable String contentType, @Nullable String encoding, byte[] start) {
         return declaresFields(contentType)
                 || jsonCharsets(contentType, encoding, start).findAny().isPresent();
+    }
+
+    public static InvalidRequestException tooManyFields(int most) {
+        return new InvalidRequestException(413, "This form may have at most " + most + " fields.");
     }
 
     public static InvalidRequestException tooLarge(long maxBytes) {

@@ -19,6 +19,7 @@ import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.BiConsumer;
+import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -109,6 +110,22 @@ public final class RequestState {
     public @Nullable Principal principalAtHandler() {
         RequestView request = firstHandled;
         return request == null ? null : request.principal();
+    }
+
+    /** Notes a 401 or a 403, and tells which decision it leads to, if any. A signed-in caller's 403 spends like any other request. */
+    public HttpLimiter.@Nullable Phase denied(int status, boolean signedIn, boolean staleCredentials) {
+        if (!signedIn && !hasReachedHandler()) {
+            signIn.recordDenial();
+        }
+        if (status == 401 && !signedIn && !staleCredentials) {
+            return HttpLimiter.Phase.FAILED_AUTHENTICATION;
+        }
+        return status == 403 && signedIn && !hasReachedHandler() ? HttpLimiter.Phase.AFTER_AUTHENTICATION : null;
+    }
+
+    /** Tells whether a filter has served the request, as opposed to turning it away. */
+    public boolean wasServedByFilter(int status, BooleanSupplier isSecurityEndpoint) {
+        return !hasReachedHandler() && (status / 100 == 2 || (status != 403 && isSecurityEndpoint.getAsBoolean()));
     }
 
     public boolean hasReachedHandler() {

@@ -55,7 +55,7 @@ public final class SignIn {
     }
 
     /** Notes a 401 or a 403 that came before the handler, with nobody signed in. */
-    public void recordDenial() {
+    void recordDenial() {
         basicFailed |= !reported();
     }
 

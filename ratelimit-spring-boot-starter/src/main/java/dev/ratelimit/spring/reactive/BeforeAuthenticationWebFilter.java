@@ -95,34 +95,24 @@ public final class BeforeAuthenticationWebFilter implements WebFilter, Ordered {
         return chain.filter(view.body.passOn(view.exchange)).then(Mono.defer(() -> reportUnseen(request, view)));
     }
 
-    /** A 401 may count as a failed authentication, and a signed-in caller's 403 spends like any other request. */
     private Mono<RefusalResponse> judge(int status, LimitedRequest request, ReactiveView view, List<Match> matches) {
         ReactiveView innermost = requireNonNull(request.latest());
-        boolean signedIn = innermost.principal() != null;
-        boolean beforeHandler = !request.state().hasReachedHandler();
-        if (!signedIn && beforeHandler) {
-            request.signIn().recordDenial();
+        Phase phase = request.state()
+                .denied(status, innermost.principal() != null, StaleCredentials.isMarkedIn(view.exchange));
+        if (phase == Phase.FAILED_AUTHENTICATION) {
+            return limiter.decide(request, phase, matches, view);
         }
-        if (status == 401 && !signedIn && !StaleCredentials.isMarkedIn(view.exchange)) {
-            return limiter.decide(request, Phase.FAILED_AUTHENTICATION, matches, view);
-        }
-        if (status == 403 && signedIn && beforeHandler) {
-            return limiter.decide(
-                    request,
-                    Phase.AFTER_AUTHENTICATION,
-                    request.rules.match(Stage.AFTER_AUTHENTICATION, innermost),
-                    innermost);
-        }
-        return Mono.empty();
+        return phase == null
+                ? Mono.empty()
+                : limiter.decide(request, phase, request.rules.match(Stage.AFTER_AUTHENTICATION, innermost), innermost);
     }
 
     private Mono<Void> reportUnseen(LimitedRequest request, ReactiveView view) {
         int status = request.response.status();
         String path =
                 view.exchange.getRequest().getPath().pathWithinApplication().value();
-        boolean unseen = !request.state().hasReachedHandler()
-                && (status / 100 == 2
-                        || (status != 403 && limiter.stack.security().answersItself(view.method(), path)));
+        boolean unseen = request.state()
+                .wasServedByFilter(status, () -> limiter.stack.security().answersItself(view.method(), path));
         return !unseen
                 ? Mono.empty()
                 : withFacts(() -> {

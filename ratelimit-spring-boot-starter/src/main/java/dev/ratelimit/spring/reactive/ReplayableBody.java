@@ -142,8 +142,7 @@ final class ReplayableBody {
                 .onErrorComplete()
                 .index((number, part) -> {
                     if (number >= BodyFields.MAX_FORM_FIELDS) {
-                        throw new InvalidRequestException(
-                                413, "This form may have at most " + BodyFields.MAX_FORM_FIELDS + " fields.");
+                        throw BodyFields.tooManyFields(BodyFields.MAX_FORM_FIELDS);
                     }
                     return part;
                 });

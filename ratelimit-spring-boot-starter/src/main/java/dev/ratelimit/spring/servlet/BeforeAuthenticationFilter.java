@@ -117,11 +117,9 @@ public final class BeforeAuthenticationFilter extends HttpFilter {
         HttpServletResponse watched = new DenialWatch(
                 limiter, state, matches, view, matches.isEmpty() ? response : Cors.keepingExposed(request, response));
         passOn(view.request(), watched, chain, !view.request().equals(request));
-        int status = response.getStatus();
-        if (!state.hasReachedHandler()
-                && !request.isAsyncStarted()
-                && (status / 100 == 2
-                        || (status != 403 && limiter.stack.security().answersItself(request)))) {
+        if (!request.isAsyncStarted()
+                && state.wasServedByFilter(
+                        response.getStatus(), () -> limiter.stack.security().answersItself(request))) {
             limiter.http.reportUnseen(state, view);
         }
     }

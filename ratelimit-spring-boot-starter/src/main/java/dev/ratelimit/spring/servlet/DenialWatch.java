@@ -79,20 +79,14 @@ final class DenialWatch extends MutedResponse {
         }
         judged = true;
         Principal principal = state.principalAtHandler() != null ? state.principalAtHandler() : view.principal();
-        if (principal == null && !state.hasReachedHandler()) {
-            state.signIn().recordDenial();
-        }
+        HttpLimiter.Phase phase = state.denied(status, principal != null, StaleCredentials.isMarked(request));
         RefusalResponse refusal = null;
-        if (status == SC_UNAUTHORIZED && principal == null && !StaleCredentials.isMarked(request)) {
-            refusal = limiter.decide(state, HttpLimiter.Phase.FAILED_AUTHENTICATION, matches, view, response);
-        } else if (status == SC_FORBIDDEN && principal != null && !state.hasReachedHandler()) {
+        if (phase == HttpLimiter.Phase.FAILED_AUTHENTICATION) {
+            refusal = limiter.decide(state, phase, matches, view, response);
+        } else if (phase != null && principal != null) {
             ServletView signedIn = limiter.view(state.rules(), withPrincipal(principal));
             refusal = limiter.decide(
-                    state,
-                    HttpLimiter.Phase.AFTER_AUTHENTICATION,
-                    state.rules().match(Stage.AFTER_AUTHENTICATION, signedIn),
-                    signedIn,
-                    response);
+                    state, phase, state.rules().match(Stage.AFTER_AUTHENTICATION, signedIn), signedIn, response);
         }
         // An invalid request is denied as it is.
         if (refusal != null && refusal.refusal() != null) {
