@@ -53,7 +53,8 @@
             <redirectTestOutputToFile>true</redirectTestOutputToFile>
             <forkedProcessTimeoutInSeconds>${test.timeout}</forkedProcessTimeoutInSeconds>
             <!-- Test JVMs are short-lived, and the optimising compiler would take one of two cores. -->
-            <argLine>-XX:TieredStopAtLevel=1</argLine>
+            <argLine>-XX:TieredStopAtLevel=1 -Dtest.fork=${surefire.forkNumber}</argLine>
+            <forkCount>2</forkCount>
           </configuration>
         </plugin>
         <plugin>

@@ -255,6 +255,7 @@
                 <goal>test</goal>
               </goals>
               <mavenOpts>-XX:TieredStopAtLevel=1</mavenOpts>
+              <parallelThreads>2</parallelThreads>
               <streamLogsOnFailures>true</streamLogsOnFailures>
             </configuration>
             <executions>

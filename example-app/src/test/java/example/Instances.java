@@ -74,7 +74,11 @@ final class Instances implements AutoCloseable {
     private void start(Supplier<Store> store, String... arguments) {
         contexts.add(new SpringApplicationBuilder(application)
                 .web(stack)
-                .properties("server.port=0", "server.shutdown=immediate", "ratelimit.trusted-proxies=127.0.0.1")
+                .properties(
+                        "server.port=0",
+                        "server.shutdown=immediate",
+                        "spring.reactor.netty.shutdown-quiet-period=0s",
+                        "ratelimit.trusted-proxies=127.0.0.1")
                 .initializers((GenericApplicationContext context) -> {
                     if (store != null) {
                         context.registerBean("testStore", Store.class, store);

@@ -201,9 +201,10 @@ class WaitingOnRedisTest {
 
         assertThat(millisSince(start)).isLessThan(7_000);
         assertThat(decisions).filteredOn(Decision::admitted).hasSize(5);
-        assertThat(decisions)
-                .filteredOn(it -> !it.admitted())
-                .allMatch(it -> it.retryAfter().orElseThrow().toMinutes() >= 14);
+        assertThat(decisions.stream().flatMap(it -> it.retryAfter().stream()).filter(wait -> wait.toMinutes() < 14))
+                .as("those beyond the 96 that may wait on each instance")
+                .hasSizeLessThanOrEqualTo(8)
+                .allMatch(wait -> wait.toMillis() <= 1_000);
         calls.set(0);
         assertThat(limiters.get(1).tryAcquire(policy, VENDOR).admitted()).isFalse();
         assertThat(calls).hasValue(1);

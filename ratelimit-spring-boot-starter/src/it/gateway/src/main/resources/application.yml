@@ -1,4 +1,5 @@
 server: { address: 127.0.0.1, port: 0, shutdown: immediate }
+spring.reactor.netty.shutdown-quiet-period: 0s
 
 spring.cloud.gateway.server.webflux:
   globalcors.cors-configurations."[/chat]": { allowed-origins: "https://shop.example", allowed-methods: POST }

@@ -1,4 +1,5 @@
 server: { address: 127.0.0.1, port: 0, shutdown: immediate }
+spring.reactor.netty.shutdown-quiet-period: 0s
 logging.file.name: target/shop-${PID}.log
 spring.main.cloud-platform: kubernetes
 spring.security.user.password: secret

@@ -118,6 +118,7 @@ public final class App implements AutoCloseable {
                         "server.port=0",
                         "server.address=127.0.0.1",
                         "server.shutdown=immediate",
+                        "spring.reactor.netty.shutdown-quiet-period=0s",
                         "spring.main.banner-mode=off",
                         "springdoc.api-docs.enabled=false",
                         "spring.data.redis.repositories.enabled=false",
