@@ -66,6 +66,13 @@ public final class Permit implements AutoCloseable {
         return charges.isEmpty() ? CompletableFuture.completedFuture(null) : owner().settle(charges, refunded);
     }
 
+    /** Releases the slots now, without blocking, and leaves the rest to the settlement. */
+    public CompletableFuture<Void> releaseSlots() {
+        return new Permit(
+                        charges.stream().filter(charge -> charge.lease != null).toList())
+                .settle();
+    }
+
     /** Settles with no refund, and waits for the store's answer. */
     @Override
     public void close() {

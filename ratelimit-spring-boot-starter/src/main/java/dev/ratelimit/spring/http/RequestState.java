@@ -81,11 +81,6 @@ public final class RequestState {
                                 || !limit.unit().equals(Limit.REQUESTS));
     }
 
-    /** False while a report may still come that would lower a reservation, such as from a filter. */
-    public boolean knowsFinalCosts() {
-        return charges.knowsFinalCosts();
-    }
-
     /** Gives the request an id if a policy asks for one. The client's own is never echoed: it need not be unique, or harmless. */
     public void identify(List<Match> matches, Function<String, @Nullable String> responseHeaders) {
         if (requestId == null && matches.stream().anyMatch(match -> match.policy().requestId)) {
@@ -177,6 +172,14 @@ public final class RequestState {
     public CompletableFuture<Void> settle(int status, Function<String, @Nullable String> responseHeaders) {
         charges.reportFrom(Source.Type.RESPONSE_HEADER, source -> responseHeaders.apply(source.name()));
         return CompletableFuture.allOf(settleBasic(status), charges.settle(applied -> refunds(applied.rule(), status)));
+    }
+
+    /**
+     * For the moment before a client has its whole answer, and may send the next request. While a report may still come
+     * that would lower a reservation, such as from a filter, only the slots are freed.
+     */
+    public CompletableFuture<Void> settleEarly(int status, Function<String, @Nullable String> responseHeaders) {
+        return charges.knowsFinalCosts() ? settle(status, responseHeaders) : charges.releaseSlots();
     }
 
     private boolean refunds(LimitRule limit, int status) {

@@ -99,6 +99,11 @@ public final class Charges implements Costs {
                 usage -> applied.stream().anyMatch(limit -> limit.usage().equals(usage) && refunded.test(limit)));
     }
 
+    public CompletableFuture<Void> releaseSlots() {
+        Permit held = permit;
+        return held == null ? CompletableFuture.completedFuture(null) : held.releaseSlots();
+    }
+
     /** An exempt caller, or an unlimited plan, has nothing to report to. A unit that no policy has is a mistake. */
     private @Nullable Permit permitFor(String unit, long amount) {
         if (amount < 0) {

@@ -1,6 +1,5 @@
 package dev.ratelimit.spring.reactive;
 
-import dev.ratelimit.Algorithm;
 import dev.ratelimit.Decision;
 import dev.ratelimit.spring.RateLimitExceededException;
 import dev.ratelimit.spring.http.HttpLimiter;
@@ -165,10 +164,9 @@ public final class LimitedRequest {
         if (state().countsResponseBytes()) {
             response.countBytes(state().costs());
         }
-        // A client that has its answer may send the next request at once, on any connection, and must find its slot
-        // free.
-        if (decision.usages().stream().anyMatch(usage -> usage.limit().algorithm() == Algorithm.CONCURRENCY)) {
-            response.beforeLastByte(() -> settle(response.status()));
+        if (state().holdsReservations()) {
+            response.beforeLastByte(
+                    () -> resumedAfter(state().settleEarly(response.status(), response.getHeaders()::getFirst)));
         }
     }
 
@@ -184,7 +182,10 @@ public final class LimitedRequest {
         if (!hasState() || !state().needsSettlement()) {
             return Mono.empty();
         }
-        CompletableFuture<Void> settled = state().settle(status, response.getHeaders()::getFirst);
+        return resumedAfter(state().settle(status, response.getHeaders()::getFirst));
+    }
+
+    private Mono<Void> resumedAfter(CompletableFuture<Void> settled) {
         return settled.isDone()
                 ? Mono.empty()
                 : Mono.fromFuture(settled.thenRunAsync(() -> {}, connection::resume), true)

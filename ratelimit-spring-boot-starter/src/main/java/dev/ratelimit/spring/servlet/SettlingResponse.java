@@ -30,8 +30,6 @@ final class SettlingResponse extends ObservedResponse {
 
     @Override
     void beforeClosing() {
-        if (state.knowsFinalCosts()) {
-            new Settlement(state, this).settle(getStatus());
-        }
+        state.settleEarly(getStatus(), this::getHeader).join();
     }
 }
