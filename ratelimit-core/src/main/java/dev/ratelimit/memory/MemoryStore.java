@@ -3,12 +3,15 @@ package dev.ratelimit.memory;
 import dev.ratelimit.store.Naming;
 import dev.ratelimit.store.Operation;
 import dev.ratelimit.store.Reading;
+import dev.ratelimit.store.SharedTable;
 import dev.ratelimit.store.Store;
 import java.lang.System.Logger.Level;
 import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ForkJoinPool;
 
 /**
@@ -22,6 +25,7 @@ public final class MemoryStore implements Store {
 
     private final InstantSource clock;
     private final UsageTable table;
+    private final Map<String, SharedTable> tables = new ConcurrentHashMap<>();
 
     /** A store on the system clock, with the default bound. */
     public MemoryStore() {
@@ -46,6 +50,11 @@ public final class MemoryStore implements Store {
     @Override
     public Reading applyAndWait(Operation operation) {
         return table.apply(operation.inProcess());
+    }
+
+    @Override
+    public SharedTable table(String name, int maxRows) {
+        return tables.computeIfAbsent(name, same -> new SharedTable(name, maxRows, clock));
     }
 
     @Override

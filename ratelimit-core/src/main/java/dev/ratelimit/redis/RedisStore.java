@@ -8,6 +8,7 @@ import dev.ratelimit.store.Digest;
 import dev.ratelimit.store.Naming;
 import dev.ratelimit.store.Operation;
 import dev.ratelimit.store.Reading;
+import dev.ratelimit.store.SharedTable;
 import dev.ratelimit.store.Store;
 import dev.ratelimit.store.StoreException;
 import dev.ratelimit.store.StoreStatus;
@@ -20,10 +21,12 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.time.InstantSource;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
@@ -49,6 +52,7 @@ public final class RedisStore implements Store {
     private final Script script;
     private final OutageGuard guard;
     private final PolicyOwners owners;
+    private final Map<String, RedisTable> tables = new ConcurrentHashMap<>();
     private final @Nullable Refusals refusals;
     private final LongAdder localDecisions = new LongAdder();
     private final Warnings log = new Warnings(RedisStore.class, 256);
@@ -123,6 +127,11 @@ public final class RedisStore implements Store {
             }
             return readings;
         });
+    }
+
+    @Override
+    public SharedTable table(String name, int maxRows) {
+        return tables.computeIfAbsent(name, same -> new RedisTable(name, maxRows, script, () -> session.router));
     }
 
     @Override
@@ -230,6 +239,7 @@ public final class RedisStore implements Store {
         fresh.every(200, () -> guard.writeBackIfRested(fresh.dispatcher));
         fresh.every(200, () -> report(fresh));
         fresh.every(500, () -> owners.renewIfDue(fresh.router));
+        fresh.every(200, () -> tables.values().forEach(RedisTable::poll));
         // In a rolling restart, the next instance is already running when this one stops.
         fresh.every(5_000, guard::loadSaved);
         return fresh;

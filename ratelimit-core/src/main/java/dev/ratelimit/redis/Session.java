@@ -17,7 +17,7 @@ final class Session {
     final Dispatcher dispatcher;
 
     private final ScheduledExecutorService upkeep =
-            Executors.newScheduledThreadPool(3, task -> Connector.newThread("upkeep", task));
+            Executors.newScheduledThreadPool(4, task -> Connector.newThread("upkeep", task));
 
     Session(Seeds seeds, Connector connector, Script script) {
         this.connector = connector;

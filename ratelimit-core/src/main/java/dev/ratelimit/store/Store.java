@@ -1,6 +1,8 @@
 package dev.ratelimit.store;
 
+import java.time.Instant;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 
 /** Keeps usage, and owns the time. Implementations are thread-safe. */
@@ -19,6 +21,21 @@ public interface Store extends AutoCloseable {
     /** Applies a decision of one operation, and waits for its reading. */
     default Reading applyAndWait(Operation operation) {
         return apply(List.of(operation)).join().get(0);
+    }
+
+    /**
+     * The table of a name, which is the same for every call. A store that passes operations on to another must pass this
+     * on too: by default the table is empty, and refuses every change.
+     *
+     * @param name says in a message what the rows are, such as {@code overrides}
+     */
+    default SharedTable table(String name, int maxRows) {
+        return new SharedTable(name, maxRows, () -> Instant.ofEpochMilli(millis())) {
+            @Override
+            protected boolean store(int page, Map<Digest, Row> rows) {
+                throw new StoreException("This store cannot keep " + name + ". Implement Store.table");
+            }
+        };
     }
 
     /** What operations must name their callers by. The default suits any store, and the others save time. */

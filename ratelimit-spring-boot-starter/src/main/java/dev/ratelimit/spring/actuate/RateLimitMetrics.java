@@ -1,5 +1,6 @@
 package dev.ratelimit.spring.actuate;
 
+import dev.ratelimit.store.SharedTable;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
@@ -78,6 +79,9 @@ public final class RateLimitMetrics implements Instrumentation, MeterBinder {
             }
 
             @Override
+public SharedTable table(String name, int maxRows) { return untimed.table(name, maxRows); }
+
+@Override
             public Naming naming() {
                 return untimed.naming();
             }

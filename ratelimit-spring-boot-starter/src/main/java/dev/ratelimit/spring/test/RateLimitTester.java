@@ -1,5 +1,8 @@
 package dev.ratelimit.spring.test;
 
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import dev.ratelimit.store.SharedTable;
 import static java.util.Objects.requireNonNull;
 
 import dev.ratelimit.memory.MemoryStore;
@@ -18,7 +21,8 @@ public final class RateLimitTester {
 
     private final AtomicReference<Instant> time =
             new AtomicReference<>(Instant.now().truncatedTo(ChronoUnit.MILLIS));
-    private volatile Store store = emptyStore();
+    private final Map<String, SharedTable> tables = new ConcurrentHashMap<>();
+private volatile Store store = emptyStore();
 
     RateLimitTester() {}
 
@@ -37,9 +41,8 @@ public final class RateLimitTester {
         time.set(instant);
     }
 
-    /** Forgets all usage, of all callers. Call it before each test. */
-    public void reset() {
-        store = emptyStore();
+    /** Forgets all usage, overrides and bans, of all callers. Call it before each test. */ public void reset() { store = emptyStore();
+tables.values().forEach(table -> table.read().forEach(row -> table.remove(row.key())));
     }
 
     /** A store that passes on to the one in use. */
@@ -51,6 +54,9 @@ public final class RateLimitTester {
             }
 
             @Override
+public SharedTable table(String name, int maxRows) { return tables.computeIfAbsent(name, same -> new SharedTable(name, maxRows, RateLimitTester.this::now)); }
+
+@Override
             public long millis() {
                 return store.millis();
             }
