@@ -11,7 +11,6 @@ import dev.ratelimit.RateLimiter;
 import dev.ratelimit.fixtures.Http;
 import dev.ratelimit.fixtures.RedisProcess;
 import dev.ratelimit.spring.Policies;
-import java.io.File;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -23,7 +22,6 @@ import java.time.ZoneOffset;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
-import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
@@ -414,7 +412,7 @@ class BrowserTest {
 
     private static ChromeDriver openBrowser() {
         ChromeOptions options = new ChromeOptions()
-                .setBinary(onPath("chromium", "chromium-browser", "google-chrome"))
+                .setBinary(Programs.find("chromium", "chromium-browser", "google-chrome"))
                 .addArguments(
                         "--headless",
                         "--disable-gpu",
@@ -431,19 +429,8 @@ class BrowserTest {
         }
         return new ChromeDriver(
                 new ChromeDriverService.Builder()
-                        .usingDriverExecutable(onPath("chromedriver"))
+                        .usingDriverExecutable(Programs.find("chromedriver"))
                         .build(),
                 options);
-    }
-
-    private static File onPath(String... names) {
-        return Stream.of(names)
-                .flatMap(name -> Pattern.compile(File.pathSeparator)
-                        .splitAsStream(System.getenv("PATH"))
-                        .map(folder -> new File(folder, name)))
-                .filter(File::canExecute)
-                .findFirst()
-                .orElseThrow(
-                        () -> new IllegalStateException(names[0] + " is not on the PATH; scripts/test installs it"));
     }
 }
