@@ -1,5 +1,9 @@
 package dev.ratelimit;
 
+import java.io.DataInput;
+import java.io.DataOutput;
+import java.io.IOException;
+import java.util.Arrays;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -41,6 +45,15 @@ public final class Allowance {
     }
 
     /**
+     * Another burst for a bucket, which keeps its rate.
+     *
+     * @throws IllegalArgumentException if the burst is out of range
+     */
+    public static Allowance burst(long burst) {
+        return new Allowance(null, checkBurst(burst), null, null);
+    }
+
+    /**
      * The slots of a {@linkplain Limit#concurrent concurrency limit}.
      *
      * @throws IllegalArgumentException unless they are from 0 to 100,000
@@ -61,10 +74,7 @@ public final class Allowance {
         if (rate == null) {
             throw new IllegalArgumentException("'" + this + "' cannot have a burst");
         }
-        if (burst < 0 || burst > Rate.MAX_COUNT) {
-            throw new IllegalArgumentException("the burst must be from 0 to 1,000,000,000,000, not " + burst);
-        }
-        return new Allowance(rate, burst, overage, null);
+        return new Allowance(rate, checkBurst(burst), overage, null);
     }
 
     /**
@@ -100,7 +110,7 @@ public final class Allowance {
     @Override
     public String toString() {
         if (rate == null) {
-            return slots == null ? "unlimited" : slots + " at once";
+            return burst != null ? "burst " + burst : slots == null ? "unlimited" : slots + " at once";
         }
         String more = overage == null || overage == 0
                 ? ""
@@ -109,11 +119,49 @@ public final class Allowance {
     }
 
     boolean isUnlimited() {
-        return rate == null && slots == null;
+        return rate == null && slots == null && burst == null;
+    }
+
+    /** These numbers, with the rate, the burst and the overage of others where they state none. */
+    Allowance over(Allowance base) {
+        if (rate == null) {
+            return burst == null ? this : base.isUnlimited() ? base : base.withBurst(burst);
+        }
+        return rate.count() == 0
+                ? this
+                : new Allowance(
+                        rate, burst != null ? burst : base.burst, overage != null ? overage : base.overage, null);
+    }
+
+    /** The stored form. */
+    void writeTo(DataOutput output) throws IOException {
+        output.writeUTF(rate == null ? "" : rate.toString());
+        for (Long number : Arrays.asList(burst, overage, slots)) {
+            output.writeLong(number == null ? -1 : number);
+        }
+    }
+
+    static Allowance readFrom(DataInput input) throws IOException {
+        String rate = input.readUTF();
+        long burst = input.readLong();
+        long overage = input.readLong();
+        long slots = input.readLong();
+        if (rate.isEmpty()) {
+            return slots >= 0 ? concurrent(slots) : burst >= 0 ? burst(burst) : UNLIMITED;
+        }
+        Allowance numbers = burst < 0 ? of(rate) : of(rate).withBurst(burst);
+        return overage < 0 ? numbers : numbers.withOverage(overage);
     }
 
     /** The slots, the burst or the count; 0 if unlimited. */
     long size() {
         return slots != null ? slots : burst != null ? burst : rate != null ? rate.count() : 0;
+    }
+
+    private static long checkBurst(long burst) {
+        if (burst < 0 || burst > Rate.MAX_COUNT) {
+            throw new IllegalArgumentException("the burst must be from 0 to 1,000,000,000,000, not " + burst);
+        }
+        return burst;
     }
 }

@@ -13,6 +13,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -40,14 +41,16 @@ final class Attempt {
         this.claims = claims;
         this.places = new int[PLACES * claims.length];
         List<Operation> asked = new ArrayList<>(claims.length);
-        Verdict possible = Verdict.ADMITTED;
+        // A banned caller's request does not reach the store.
+        boolean banned = isBanned(claims);
+        Verdict possible = banned ? Verdict.REFUSED : Verdict.ADMITTED;
         for (int i = 0; i < claims.length; i++) {
             Claim claim = claims[i];
-            if (possible.charges(claim.action) && claim.neverFits()) {
+            if (possible.charges(claim.action) && (claim.neverFits() || claim.ban() != null)) {
                 possible = claim.action == Action.ENFORCE ? Verdict.REFUSED : Verdict.SHADOW_REFUSED;
             }
-            Meter meter = claim.compiled.meter;
-            boolean enforced = claim.action == Action.ENFORCE;
+            Meter meter = banned || claim.ban() != null ? null : claim.compiled.meter;
+            boolean enforced = claim.action == Action.ENFORCE && !banned;
             places[PLACES * i + CHARGE] = add(asked, claim, meter, store);
             places[PLACES * i + PENDING] =
                     enforced && meter != null ? add(asked, claim, claim.compiled.pending(), store) : NONE;
@@ -61,6 +64,7 @@ final class Attempt {
     static boolean isPlain(Claim claim) {
         return claim.action.charges()
                 && claim.compiled.meter != null
+                && claim.ban() == null
                 && claim.policy.pause == null
                 && !claim.compiled.limit.settles()
                 && !claim.neverFits();
@@ -75,9 +79,25 @@ final class Attempt {
         return new Decision(outcome(operation, reading), List.of(usage), Permit.NONE, List.of());
     }
 
-    /** Tells whether an enforced limit can never admit its cost. */
+    /** Tells whether an enforced limit can never admit its cost, or its caller is banned. */
     boolean neverFits() {
         return best == Verdict.REFUSED;
+    }
+
+    Claim[] originalClaims() {
+        return Arrays.stream(claims).map(Claim::original).toArray(Claim[]::new);
+    }
+
+    /** Tells whether an override or a ban has come or gone since it was made. */
+    boolean isOutdated(OverrideIndex overrides) {
+        return Arrays.stream(claims).anyMatch(claim -> {
+            Claim now = overrides.apply(claim.original());
+            return !Objects.equals(now.ban(), claim.ban()) || !Objects.equals(now.compiled.meter, claim.compiled.meter);
+        });
+    }
+
+    boolean canWait() {
+        return !neverFits() && !operations.isEmpty();
     }
 
     boolean spends() {
@@ -221,6 +241,15 @@ final class Attempt {
         return operations.indexOf(check);
     }
 
+    private static boolean isBanned(Claim[] claims) {
+        for (Claim claim : claims) {
+            if (claim.ban() != null && claim.action == Action.ENFORCE) {
+                return true;
+            }
+        }
+        return false;
+    }
+
     private static void checkDistinct(Claim[] claims) {
         if (claims.length > RateLimiter.MAX_CLAIMS) {
             throw new IllegalArgumentException(
@@ -233,7 +262,9 @@ final class Attempt {
                                 .anyMeter()
                                 .identity()
                                 .equals(claims[j].compiled.anyMeter().identity())
-                        && claim.counted.sharesUsageWith(claims[j].counted)) {
+                        && claim.counted.sharesUsageWith(claims[j].counted)
+                        && claim.ban() == null
+                        && claims[j].ban() == null) {
                     throw new IllegalArgumentException(
                             "Two claims name the limit '%s' of the policy '%s' for one caller. Add their costs"
                                     .formatted(claim.compiled.limit.name(), claim.policy.name()));

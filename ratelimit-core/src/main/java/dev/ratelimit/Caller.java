@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -36,6 +37,7 @@ public final class Caller {
     }
 
     private static final int MAX_PARTS = 16;
+
     private static final Instant FIRST_ANCHOR = Instant.parse("1900-01-01T00:00:00Z");
     private static final Instant LAST_ANCHOR = Instant.parse("2999-12-31T23:59:59Z");
 
@@ -85,6 +87,26 @@ public final class Caller {
             throw new IllegalArgumentException("A caller's id must not be empty");
         }
         return new Caller(Names.check("kind of caller", kind), id, List.of());
+    }
+
+    /**
+     * A caller whose id is not at hand, as in a list. It can be looked up, reset, overridden and banned on the store that
+     * the digest is from. Its {@link #id()} is only a placeholder.
+     *
+     * @param kind as {@link #kind()} gives it, also for a combination
+     * @param digest as {@link Overrides#digestOf} gives it
+     * @throws IllegalArgumentException if the kind is not usable
+     */
+    public static Caller ofDigest(String kind, Digest digest) {
+        Caller caller = combining(Stream.of(kind.split("\\+", MAX_PARTS + 1))
+                .map(part -> of(part, "#" + digest.hex()))
+                .toList());
+        if (caller.kind.equals(EVERYONE.kind)) {
+            return EVERYONE;
+        }
+        caller.digest = digest;
+        caller.digestInProcess = digest;
+        return caller;
     }
 
     /**
@@ -158,6 +180,12 @@ public final class Caller {
         return id;
     }
 
+    /** Tells whether it comes from {@link #ofDigest}, so that its id means nothing. */
+    public boolean isOnlyDigest() {
+        Digest known = digest;
+        return known != null && known.equals(digestInProcess);
+    }
+
     /** The plan that the caller was given, in lower case. */
     public Optional<String> plan() {
         return Optional.ofNullable(plan);
@@ -204,6 +232,10 @@ public final class Caller {
         return limit.global() ? new Caller(EVERYONE, plan, own, null) : this;
     }
 
+    boolean isCombined() {
+        return !parts.isEmpty();
+    }
+
     /** Tells whether the two are counted as one. */
     boolean sharesUsageWith(Caller other) {
         return id.equals(other.id) && kind.equals(other.kind);
@@ -211,7 +243,10 @@ public final class Caller {
 
     /** What a store knows this caller by. Computed at most once per thread; a race is harmless, as it is immutable. */
     Digest digest(Store store) {
-        Naming naming = store.naming();
+        return digest(store.naming());
+    }
+
+    Digest digest(Naming naming) {
         if (naming == Naming.IN_PROCESS) {
             return digestInProcess();
         }

@@ -14,6 +14,17 @@ public final class Claim {
     /** No wait is longer, so that sums of nanoseconds cannot overflow. */
     private static final Duration LONGEST_WAIT = Duration.ofDays(366);
 
+    /**
+     * What overrides and bans have done to a claim.
+     *
+     * @param original the claim without them; null for one that exists only to carry its ban
+     */
+    record Overridden(
+            @Nullable Claim original,
+            boolean numbers,
+            long extra,
+            @Nullable OverrideEntry ban) {}
+
     final Policy policy;
 
     /** Who asks. A global limit counts {@link #counted} in its place. */
@@ -25,6 +36,7 @@ public final class Claim {
     final long cost;
     final Action action;
     final long maxWaitNanos;
+    final @Nullable Overridden overridden;
 
     private Claim(Policy policy, CompiledLimit standard, Caller caller, long cost, Action action) {
         Limit limit = standard.limit;
@@ -36,9 +48,10 @@ public final class Claim {
         this.cost = limit.algorithm() == Algorithm.CONCURRENCY ? 1 : cost;
         this.action = action;
         this.maxWaitNanos = Long.MAX_VALUE;
+        this.overridden = null;
     }
 
-    private Claim(Claim claim, CompiledLimit compiled, long maxWaitNanos) {
+    private Claim(Claim claim, CompiledLimit compiled, long maxWaitNanos, @Nullable Overridden overridden) {
         this.policy = claim.policy;
         this.caller = claim.caller;
         this.counted = claim.counted;
@@ -47,6 +60,7 @@ public final class Claim {
         this.cost = claim.cost;
         this.action = claim.action;
         this.maxWaitNanos = maxWaitNanos;
+        this.overridden = overridden;
     }
 
     /**
@@ -102,11 +116,31 @@ public final class Claim {
      * @throws IllegalArgumentException if the wait is negative
      */
     public Claim waitingAtMost(Duration maxWait) {
-        return new Claim(this, compiled, nanos(maxWait));
+        return new Claim(this, compiled, nanos(maxWait), overridden);
+    }
+
+    /** Who asks. */
+    public Caller caller() {
+        return caller;
     }
 
     Claim unlimited() {
-        return new Claim(this, compiled.with(Allowance.UNLIMITED), maxWaitNanos);
+        return new Claim(this, compiled.with(Allowance.UNLIMITED), maxWaitNanos, null);
+    }
+
+    Claim with(CompiledLimit numbers, Overridden how) {
+        return new Claim(this, numbers, maxWaitNanos, how);
+    }
+
+    /** This claim as it was made, so that overrides can be applied anew. */
+    Claim original() {
+        return overridden == null || overridden.original() == null ? this : overridden.original();
+    }
+
+    /** The ban that keeps it from spending. A free claim has none. */
+    @Nullable
+    OverrideEntry ban() {
+        return overridden == null || !action.charges() ? null : overridden.ban();
     }
 
     /** Tells whether the cost is more than the limit could ever admit. */

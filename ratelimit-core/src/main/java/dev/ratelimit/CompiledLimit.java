@@ -33,14 +33,18 @@ final class CompiledLimit {
     /** With all that it inherits from the limit. */
     final Allowance allowance;
 
+    /** As the limit, a plan or a caller gives them. */
+    final Allowance stated;
+
     /** Null if there is nothing to count: the numbers are unlimited, or admit nothing. */
     final @Nullable Meter meter;
 
     private final Shared shared;
 
-    private CompiledLimit(Limit limit, Shared shared, Allowance allowance, @Nullable Meter meter) {
+    private CompiledLimit(Limit limit, Shared shared, Allowance stated, Allowance allowance, @Nullable Meter meter) {
         this.limit = limit;
         this.shared = shared;
+        this.stated = stated;
         this.allowance = allowance;
         this.meter = meter;
     }
@@ -61,7 +65,8 @@ final class CompiledLimit {
                             shared.marks.put(event, Digest.of(policy, limit.name() + "@" + event, kind.name())));
         }
 
-        CompiledLimit standard = new CompiledLimit(limit, shared, Allowance.UNLIMITED, null).with(limit.allowance());
+        CompiledLimit standard = new CompiledLimit(limit, shared, Allowance.UNLIMITED, Allowance.UNLIMITED, null)
+                .with(limit.allowance());
         limit.plans().forEach((plan, allowance) -> shared.plans.put(plan, standard.with(allowance)));
         return standard;
     }
@@ -87,18 +92,30 @@ final class CompiledLimit {
             counted = anyMeter()
                     .withNumbers(size + overage, overage, 0, limit.rate().periodMillis());
         }
-        return new CompiledLimit(limit, shared, numbers, counted);
+        return new CompiledLimit(limit, shared, other, numbers, counted);
+    }
+
+    /** A quota that is not unlimited, with a larger count and the same overage. */
+    CompiledLimit plus(long extra) {
+        Rate rate = new Rate(
+                Math.min(allowance.size() + extra, Rate.MAX_COUNT),
+                1,
+                limit.rate().unit());
+        return with(Allowance.of(rate).withOverage(requireNonNullElse(allowance.overage, 0L)));
+    }
+
+    /** A quota's periods, for a caller with this billing anchor or with none. */
+    Periods periods(@Nullable ZonedDateTime anchor) {
+        return anchor == null
+                ? requireNonNull(anyMeter().calendar())
+                : Periods.anchored(limit.rate().unit(), anchor);
     }
 
     CompiledLimit anchoredAt(@Nullable ZonedDateTime anchor) {
         if (anchor == null || meter == null || meter.calendar() == null) {
             return this;
         }
-        return new CompiledLimit(
-                limit,
-                shared,
-                allowance,
-                meter.withCalendar(Periods.anchored(limit.rate().unit(), anchor)));
+        return new CompiledLimit(limit, shared, stated, allowance, meter.withCalendar(periods(anchor)));
     }
 
     /** A meter that names the usage whatever the numbers are, which is all that a reset needs. */

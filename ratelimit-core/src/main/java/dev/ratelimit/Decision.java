@@ -62,11 +62,15 @@ public final class Decision {
                 : longestWait(usages);
     }
 
-    /** Of the limits that refused, the one with the longest wait, or the first of those. No wait at all is the longest. */
+    /** Of the limits that refused, the one with the longest wait, or the first of those. No wait at all is the longest, and a ban comes before all. */
     public static Optional<Usage> longestWait(List<Usage> usages) {
         Usage longest = null;
         for (Usage usage : usages) {
-            if (usage.refused() && (longest == null || waitOf(usage) > waitOf(longest))) {
+            if (usage.refused()
+                    && (longest == null
+                            || (usage.banned() == longest.banned()
+                                    ? waitOf(usage) > waitOf(longest)
+                                    : usage.banned()))) {
                 longest = usage;
             }
         }

@@ -194,6 +194,9 @@ public final class Limit {
         if (other.isUnlimited()) {
             return other;
         }
+        if (other.rate == null && other.burst != null) {
+            return resolve(other.over(allowance));
+        }
         Rate otherRate = other.rate;
         if ((algorithm == Algorithm.CONCURRENCY) != (otherRate == null)) {
             throw new IllegalArgumentException(

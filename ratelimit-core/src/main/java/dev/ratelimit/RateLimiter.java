@@ -46,9 +46,11 @@ public final class RateLimiter {
     private final QuotaEvents events;
     private final WaitingRoom waitingRoom;
     private final Settlements settlements;
+    private final Overrides overrides;
+    private final OverrideIndex overrideIndex;
     private final boolean enabled;
 
-    /** A limiter on a store, which stays the caller's to close. */
+    /** A limiter on a store, which stays the caller's to close. Like the others, it blocks to read the store's overrides. */
     public RateLimiter(Store store) {
         this(store, decision -> {});
     }
@@ -96,6 +98,8 @@ public final class RateLimiter {
         this.events = new QuotaEvents(store, quotaListener);
         this.waitingRoom = new WaitingRoom(store, maxBlockedThreads);
         this.settlements = new Settlements(store, waitingRoom, events);
+        this.overrides = new Overrides(store, waitingRoom::overridesChanged);
+        this.overrideIndex = overrides.index;
         this.enabled = enabled;
     }
 
@@ -105,6 +109,11 @@ public final class RateLimiter {
                 .map(it -> new Reading(0, 0, Reading.FITS, 0))
                 .toList());
         return new RateLimiter(empty, decision -> {}, event -> {}, 0, false);
+    }
+
+    /** The overrides and bans that this limiter's decisions obey. */
+    public Overrides overrides() {
+        return overrides;
     }
 
     /** Spends one request from every limit of the policy, or from none. */
@@ -318,15 +327,19 @@ public final class RateLimiter {
         waitingRoom.changed(resets);
     }
 
-    private Decision tryAcquire(Claim claim) {
+    private Decision tryAcquire(Claim asked) {
+        Claim claim = overrideIndex.apply(asked);
         return enabled && Attempt.isPlain(claim)
                 ? announce(withEvents(Attempt.decidePlain(claim, store)))
-                : tryAcquire(attempt(new Claim[] {claim}));
+                : tryAcquire(attempt(new Claim[] {asked}));
     }
 
     private Decision tryAcquire(Attempt attempt) {
         Waiter waiter = enter(attempt, 0, true);
         List<Reading> readings = waiter == null ? apply(attempt.operations).join() : awaitRefunds(waiter);
+        if (waiter != null && waiter.mustAskAgain(readings)) {
+            return tryAcquire(attempt(attempt.originalClaims()));
+        }
         return announce(attempt, withEvents(attempt.decision(readings, store, settlements)));
     }
 
@@ -349,22 +362,38 @@ public final class RateLimiter {
 
     /** Null if the attempt cannot come to wait. */
     private @Nullable Waiter enter(Attempt attempt, long maxWaitNanos, boolean blocksThread) {
-        return (maxWaitNanos > 0 || attempt.awaitsRefunds()) && !attempt.neverFits() && !attempt.operations.isEmpty()
+        return (maxWaitNanos > 0 || attempt.awaitsRefunds()) && attempt.canWait()
                 ? waitingRoom.enter(attempt, maxWaitNanos, blocksThread)
                 : null;
     }
 
     private void giveUp(@Nullable Waiter waiter) {
-        if (waiter != null && !waiter.answer.isDone()) {
-            waitingRoom.giveUp(waiter);
+        for (Waiter next = waiter; next != null; next = next.successor) {
+            next.gaveUp = true;
+            if (!next.answer.isDone()) {
+                waitingRoom.giveUp(next);
+            }
         }
     }
 
     private CompletableFuture<Decision> decide(Attempt attempt, @Nullable Waiter waiter) {
         return (waiter == null ? apply(attempt.operations) : waiter.answer).thenCompose(readings -> {
+            if (waiter != null && waiter.mustAskAgain(readings)) {
+                return decideAgain(waiter);
+            }
             Decision decision = attempt.decision(readings, store, settlements);
             return events.afterDecision(decision.usages()).thenApply(decision::with);
         });
+    }
+
+    private CompletableFuture<Decision> decideAgain(Waiter outdated) {
+        Attempt attempt = attempt(outdated.attempt.originalClaims());
+        Waiter successor = attempt.canWait() ? waitingRoom.enter(outdated.with(attempt)) : null;
+        outdated.successor = successor;
+        if (outdated.gaveUp) {
+            giveUp(successor);
+        }
+        return decide(attempt, successor);
     }
 
     @SuppressWarnings("FutureReturnValueIgnored") // Nobody is left to wait for the refund.
@@ -411,8 +440,8 @@ public final class RateLimiter {
     }
 
     private Attempt attempt(Claim[] claims) {
-        if (!enabled) {
-            Arrays.setAll(claims, i -> claims[i].unlimited());
+        for (int i = 0; i < claims.length; i++) {
+            claims[i] = enabled ? overrideIndex.apply(claims[i]) : claims[i].unlimited();
         }
         return new Attempt(claims, store);
     }

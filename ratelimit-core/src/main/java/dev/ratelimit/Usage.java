@@ -90,15 +90,15 @@ public final class Usage {
         return allowance.isUnlimited() ? OptionalLong.empty() : OptionalLong.of(allowance.size());
     }
 
-    /** Tells whether the figures come from the store. False while Redis is away. */
+    /** Tells whether the figures come from the store. False while Redis is away, and for the other limits of a decision that a ban refused. */
     public boolean known() {
-        return reading == null || reading.source() == Reading.Source.STORE;
+        return reading == null ? claim.compiled.meter == null || banned() : reading.source() == Reading.Source.STORE;
     }
 
-    /** What is now counted; empty if unlimited or not known. Overage, debt or a lowered size can put it above the size. */
+    /** What is now counted; empty if unlimited, not known, or refused by a ban. Overage, debt or a lowered size can put it above the size. */
     public OptionalLong used() {
         Meter meter = claim.compiled.meter;
-        if (claim.compiled.allowance.isUnlimited() || !known()) {
+        if (claim.compiled.allowance.isUnlimited() || !known() || banned()) {
             return OptionalLong.empty();
         }
         return OptionalLong.of(meter == null || reading == null ? 0 : meter.requests(reading.level()));
@@ -106,6 +106,9 @@ public final class Usage {
 
     /** What is left of the size right now; empty if unlimited or not known. */
     public OptionalLong remaining() {
+        if (banned() && size().isPresent()) {
+            return OptionalLong.of(0);
+        }
         OptionalLong used = used();
         return used.isEmpty() ? used : OptionalLong.of(Math.max(0, size().orElseThrow() - used.getAsLong()));
     }
@@ -113,16 +116,19 @@ public final class Usage {
     /** What is used past a quota; empty unless this caller is allowed overage, or if not known. */
     public OptionalLong overage() {
         Meter meter = claim.compiled.meter;
-        return meter == null || meter.overage() == 0 || !known()
+        return meter == null || meter.overage() == 0 || used().isEmpty()
                 ? OptionalLong.empty()
                 : OptionalLong.of(Math.max(0, used().orElseThrow() - size().orElseThrow()));
     }
 
     /**
      * When a bucket is whole again, a fixed window or a quota's period ends, or the oldest request leaves a sliding
-     * window. Empty if unlimited, of size 0, or not known, and for a concurrency limit.
+     * window; or when the ban ends that refused it. Empty if unlimited, of size 0, or not known, and for a concurrency limit.
      */
     public Optional<Instant> resetAt() {
+        if (banned()) {
+            return retryAfter().map(decidedAt()::plus);
+        }
         return reading == null || !known() || countsSlots()
                 ? Optional.empty()
                 : Optional.of(Instant.ofEpochMilli(reading.resetAt()));
@@ -130,17 +136,20 @@ public final class Usage {
 
     /** The time until {@link #resetAt()}, by the store's clock. */
     public Optional<Duration> resetAfter() {
+        if (banned()) {
+            return retryAfter();
+        }
         return reading == null || !known() || countsSlots()
                 ? Optional.empty()
                 : Optional.of(Duration.ofMillis(reading.resetAt() - reading.time()));
     }
 
     /**
-     * Tells whether the limit had no room for the cost, or was paused. A shadow limit says so too, though it refuses
+     * Tells whether the limit had no room for the cost, or was paused, or the caller is banned. A shadow limit says so too, though it refuses
      * nothing.
      */
     public boolean exceeded() {
-        return claim.action.charges() && (full() || pausedMillis > 0 || claim.neverFits());
+        return claim.action.charges() && (full() || pausedMillis > 0 || claim.neverFits() || banned());
     }
 
     /** Tells whether this limit refused the request. */
@@ -155,9 +164,13 @@ public final class Usage {
 
     /**
      * The wait until the cost fits, which is one second for a slot. Empty if it fits now, or is larger than the limit,
-     * so that no wait can help.
+     * so that no wait can help. For a ban it is the time that is left, and empty if the ban has no end.
      */
     public Optional<Duration> retryAfter() {
+        if (banned()) {
+            return ban().flatMap(OverrideEntry::until)
+                    .map(end -> Duration.ofMillis(Math.max(1, end.toEpochMilli() - time)));
+        }
         if (!exceeded() || claim.neverFits()) {
             return Optional.empty();
         }
@@ -165,12 +178,33 @@ public final class Usage {
         return Optional.of(Duration.ofMillis(Math.max(wait, pausedMillis)));
     }
 
+    /** Tells whether the caller's numbers come from an {@linkplain Overrides override}. */
+    public boolean overridden() {
+        return claim.overridden != null && claim.overridden.numbers();
+    }
+
+    /** The part of the size that top-ups have added. */
+    public long extra() {
+        return claim.overridden == null ? 0 : claim.overridden.extra();
+    }
+
+    /** The caller's ban on this policy, also for a claim that only reads. */
+    public Optional<OverrideEntry> ban() {
+        return Optional.ofNullable(claim.overridden == null ? null : claim.overridden.ban());
+    }
+
     @Override
     public String toString() {
-        String state = !known()
-                ? "unknown"
-                : size().isEmpty() ? "unlimited" : used().orElseThrow() + " of " + size().orElseThrow();
+        String state = banned()
+                ? "banned"
+                : !known()
+                        ? "unknown"
+                        : size().isEmpty() ? "unlimited" : used().orElseThrow() + " of " + size().orElseThrow();
         return policy().name() + "." + limit().name() + ": " + state;
+    }
+
+    boolean banned() {
+        return claim.ban() != null;
     }
 
     boolean unavailable() {

@@ -21,7 +21,7 @@ final class Waiter {
     final Attempt attempt;
     final long ticket;
     final boolean blocksThread;
-    final long arrivedAt = now();
+    final long arrivedAt;
 
     /** The readings that decide it. A waiter that gives up gets them too: a refusal, or the answer under way. */
     final CompletableFuture<List<Reading>> answer = new CompletableFuture<>();
@@ -41,9 +41,19 @@ final class Waiter {
 
     volatile boolean gaveUp;
 
+    /** Whether an override or a ban has changed its claims. It then leaves its line, and a successor goes on. */
+    volatile boolean outdated;
+
+    volatile @Nullable Waiter successor;
+
     private final long maxWaitNanos;
 
     Waiter(Attempt attempt, long ticket, long maxWaitNanos, boolean blocksThread) {
+        this(attempt, ticket, maxWaitNanos, blocksThread, now());
+    }
+
+    private Waiter(Attempt attempt, long ticket, long maxWaitNanos, boolean blocksThread, long arrivedAt) {
+        this.arrivedAt = arrivedAt;
         this.attempt = attempt;
         this.ticket = ticket;
         this.maxWaitNanos = maxWaitNanos;
@@ -54,6 +64,16 @@ final class Waiter {
     /** The time of all waiting, in positive nanoseconds. It is real time, so a store's test clock cannot stop it. */
     static long now() {
         return System.nanoTime() - ORIGIN;
+    }
+
+    /** The same request with other numbers. It keeps its place and its deadline. */
+    Waiter with(Attempt next) {
+        return new Waiter(next, ticket, maxWaitNanos, blocksThread, arrivedAt);
+    }
+
+    /** Tells whether these readings only take it out of a line that its claims no longer belong in. */
+    boolean mustAskAgain(List<Reading> readings) {
+        return outdated && !gaveUp && attempt.outcome(readings) == Outcome.REFUSED;
     }
 
     long deadline(int claim) {

@@ -154,6 +154,17 @@ final class WaitingLine {
         }
     }
 
+    void overridesChanged(OverrideIndex overrides) {
+        boolean any = false;
+        for (Waiter waiter : waiters) {
+            waiter.outdated = waiter.attempt.isOutdated(overrides);
+            any |= waiter.outdated;
+        }
+        if (any && !asking) {
+            review();
+        }
+    }
+
     private void ask() {
         asking = true;
         woken = false;
@@ -283,7 +294,7 @@ final class WaitingLine {
                 waiter.forgetTurns();
             }
             Forecast.Outlook outlook = forecast.of(waiter, now);
-            if (waiter.answer.isDone() || waiter.gaveUp || !outlook.inTime()) {
+            if (waiter.answer.isDone() || waiter.gaveUp || waiter.outdated || !outlook.inTime()) {
                 if (!waiter.answer.isDone()) {
                     movedUp |= waiter.leave != null;
                     woken |= movedUp && front == null;

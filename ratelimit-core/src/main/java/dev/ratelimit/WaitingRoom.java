@@ -53,8 +53,11 @@ final class WaitingRoom {
     }
 
     Waiter enter(Attempt attempt, long maxWaitNanos, boolean blocksThread) {
-        Waiter waiter = new Waiter(attempt, nextTicket(), maxWaitNanos, blocksThread);
-        Object key = lines.isEmpty() ? null : keyOf(attempt);
+        return enter(new Waiter(attempt, nextTicket(), maxWaitNanos, blocksThread));
+    }
+
+    Waiter enter(Waiter waiter) {
+        Object key = lines.isEmpty() ? null : keyOf(waiter.attempt);
         if (key == null || !lines.containsKey(key)) {
             askFirst(waiter);
         } else {
@@ -90,6 +93,13 @@ final class WaitingRoom {
                             .filter(line -> line.waitsFor(usage))
                             .min(comparingLong(WaitingLine::firstTicket))
                             .ifPresent(WaitingLine::wake)));
+        }
+    }
+
+    void overridesChanged(OverrideIndex overrides) {
+        if (!isEmpty()) {
+            Background.TIMER.execute(
+                    () -> List.copyOf(lines.values()).forEach(line -> line.overridesChanged(overrides)));
         }
     }
 

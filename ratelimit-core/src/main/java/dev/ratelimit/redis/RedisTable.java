@@ -70,7 +70,8 @@ final class RedisTable extends SharedTable {
     /** Blocks. */
     void poll() {
         try {
-            if (watched) {
+            // Waiting for one table's writers would hold up the others.
+            if (watched && !isBusy()) {
                 refresh();
             }
         } catch (StoreException keepsTheLastKnown) {

@@ -4,6 +4,7 @@ import java.nio.ByteBuffer;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 import java.security.SecureRandom;
+import java.util.HexFormat;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -47,6 +48,23 @@ public record Digest(long high, long low, @Nullable Digest twin) implements Comp
         hash.add(kind);
         hash.add(id);
         return hash.finish();
+    }
+
+    /**
+     * Reads the form that {@link #hex()} gives.
+     *
+     * @throws IllegalArgumentException if the text is anything else
+     */
+    public static Digest ofHex(String text) {
+        if (text.length() != 32 || !text.chars().allMatch(HexFormat::isHexDigit)) {
+            throw new IllegalArgumentException("A digest is 32 hexadecimal digits");
+        }
+        return new Digest(HexFormat.fromHexDigitsToLong(text, 0, 16), HexFormat.fromHexDigitsToLong(text, 16, 32));
+    }
+
+    /** As 32 hexadecimal digits. */
+    public String hex() {
+        return HexFormat.of().toHexDigits(high) + HexFormat.of().toHexDigits(low);
     }
 
     /** Mixes a scope in. The first 32 bits stay, so that all of a caller's keys can share a Redis Cluster slot. */

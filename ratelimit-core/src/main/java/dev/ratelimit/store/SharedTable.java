@@ -1,7 +1,6 @@
 package dev.ratelimit.store;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.concurrent.TimeUnit.SECONDS;
 
 import java.lang.System.Logger.Level;
 import java.time.InstantSource;
@@ -13,8 +12,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.Executor;
-import java.util.concurrent.LinkedBlockingQueue;
-import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.stream.IntStream;
@@ -186,11 +183,7 @@ public class SharedTable {
 
     /** As {@link #watch(Listener, Executor)}, on a thread of the listener's own, where it may block. */
     public final void watch(Listener listener) {
-        watch(listener, new ThreadPoolExecutor(0, 1, 1, SECONDS, new LinkedBlockingQueue<>(), task -> {
-            Thread thread = new Thread(task, "ratelimit-table-listener");
-            thread.setDaemon(true);
-            return thread;
-        }));
+        watch(listener, SerialExecutor.named("ratelimit-table-listener"));
     }
 
     /**
@@ -223,6 +216,11 @@ public class SharedTable {
 
     /** From now on, a remote store must call {@link #refresh} a few times a second. */
     protected void watched() {}
+
+    /** Tells whether another thread is reading or changing the table, and so keeps it up to date. */
+    protected final boolean isBusy() {
+        return lock.isLocked();
+    }
 
     protected final Map<Digest, Row> page(int page) {
         return pages.get(page).rows();

@@ -1,6 +1,5 @@
 package dev.ratelimit.spring.actuate;
 
-import dev.ratelimit.store.SharedTable;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
@@ -9,6 +8,7 @@ import dev.ratelimit.Usage;
 import dev.ratelimit.store.Naming;
 import dev.ratelimit.store.Operation;
 import dev.ratelimit.store.Reading;
+import dev.ratelimit.store.SharedTable;
 import dev.ratelimit.store.Store;
 import dev.ratelimit.store.StoreStatus;
 import io.micrometer.core.instrument.Counter;
@@ -79,9 +79,11 @@ public final class RateLimitMetrics implements Instrumentation, MeterBinder {
             }
 
             @Override
-public SharedTable table(String name, int maxRows) { return untimed.table(name, maxRows); }
+            public SharedTable table(String name, int maxRows) {
+                return untimed.table(name, maxRows);
+            }
 
-@Override
+            @Override
             public Naming naming() {
                 return untimed.naming();
             }

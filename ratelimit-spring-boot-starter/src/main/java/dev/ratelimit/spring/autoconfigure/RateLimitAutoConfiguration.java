@@ -1,6 +1,7 @@
 package dev.ratelimit.spring.autoconfigure;
 
 import dev.ratelimit.Decision;
+import dev.ratelimit.Overrides;
 import dev.ratelimit.RateLimiter;
 import dev.ratelimit.memory.MemoryStore;
 import dev.ratelimit.spring.Policies;
@@ -70,6 +71,13 @@ public final class RateLimitAutoConfiguration {
                         decided.andThen(instrumentation::record),
                         events::publish,
                         blocked);
+    }
+
+    @Bean("dev.ratelimit.overrides")
+    @Lazy(false)
+    Overrides overrides(RateLimiter limiter, ApplicationEventPublisher publisher) {
+        limiter.overrides().addListener(publisher::publishEvent);
+        return limiter.overrides();
     }
 
     @Bean("dev.ratelimit.policies")

@@ -32,8 +32,8 @@ final class WebConfiguration {
     }
 
     @Bean("dev.ratelimit.httpLimiter")
-    HttpLimiter httpLimiter(ClientAddresses addresses) {
-        return new HttpLimiter(addresses);
+    HttpLimiter httpLimiter(ClientAddresses addresses, RateLimiter limiter) {
+        return new HttpLimiter(addresses, limiter.overrides());
     }
 
     @Configuration(proxyBeanMethods = false)

@@ -43,8 +43,9 @@ final class ClientPolicy {
     /** Throws {@link IllegalArgumentException} if the request's cost cannot be read. */
     OutgoingCall call(OutgoingRequest request) {
         Current policy = current.get();
-        ClaimList claims = new ClaimList(List.of());
+        ClaimList claims = new ClaimList(limiter.overrides(), List.of());
         claims.spend(policy.use(), policy.limits(), request);
+        claims.guard(policy.use(), policy.limits(), request, true);
         Policy pausable = policy.limits().get(0).policy();
         return new OutgoingCall(
                 new LimitedCall(limiter, policy.policies(), claims),

@@ -36,7 +36,7 @@ final class OutgoingCall {
         this.pause = pause;
     }
 
-    /** Takes a response's head. The future completes when other instances can see any pause. */
+    /** Takes a response's head. The future completes when other instances can see any pause or ban. */
     @SuppressWarnings("FutureReturnValueIgnored") // Nobody waits for a response that was dropped.
     CompletableFuture<Void> answered(int status, HttpHeaders headers) {
         if (call.charges().needsSettlement()) {
@@ -47,10 +47,12 @@ final class OutgoingCall {
                 }
             });
         }
+        CompletableFuture<Void> counted = call.countOffences(status);
         Duration wait = status == 429 ? retryAfter(headers) : Duration.ZERO;
         return wait.isNegative() || wait.isZero()
-                ? CompletableFuture.completedFuture(null)
-                : pause.apply(wait.compareTo(LONGEST_PAUSE) > 0 ? LONGEST_PAUSE : wait);
+                ? counted
+                : CompletableFuture.allOf(
+                        counted, pause.apply(wait.compareTo(LONGEST_PAUSE) > 0 ? LONGEST_PAUSE : wait));
     }
 
     /** Notes that the application has taken the response up, and so will end it. */

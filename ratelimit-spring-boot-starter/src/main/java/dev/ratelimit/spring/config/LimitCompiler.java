@@ -66,9 +66,7 @@ final class LimitCompiler {
             Assert.isTrue(
                     plan.burst() == null && plan.overage() == null && !slots.contains("/"),
                     "this limit counts requests at once, so give the plan a number or 'unlimited'");
-            return slots.equalsIgnoreCase("unlimited")
-                    ? Allowance.UNLIMITED
-                    : Allowance.concurrent(TypedValues.whole(slots));
+            return slots(slots);
         }
         Assert.isNull(
                 plan.concurrent(), "this limit has a rate, so a plan cannot have 'concurrent'. Make two limits of it");
@@ -85,7 +83,11 @@ final class LimitCompiler {
         return overage == null ? allowance : allowance.withOverage(overage(overage));
     }
 
-    private static long overage(String text) {
+    static Allowance slots(String text) {
+        return text.equalsIgnoreCase("unlimited") ? Allowance.UNLIMITED : Allowance.concurrent(TypedValues.whole(text));
+    }
+
+    static long overage(String text) {
         return switch (text.toLowerCase(Locale.ROOT)) {
             case "allow", "allowed", "unlimited", "true" -> Allowance.ANY_OVERAGE;
             case "deny", "none", "false" -> 0;

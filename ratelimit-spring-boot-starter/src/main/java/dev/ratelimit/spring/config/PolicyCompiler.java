@@ -22,6 +22,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.apache.commons.logging.LogFactory;
 import org.springframework.util.Assert;
 
@@ -56,12 +57,21 @@ final class PolicyCompiler {
             throw location.at("limits." + FAILURES).mistake("this belongs beside 'limits', not under it");
         }
         Draft draft = new Draft(name, properties, inline);
+        List<LimitRule> limits = draft.rules(properties.limits());
+        List<LimitRule> onFailures = draft.rules(failures == null ? Map.of() : Map.of(FAILURES, failures));
+        BanProperties ban = properties.ban();
         return new PolicyRule(
                 Policy.normalizeName(name),
-                draft.rules(properties.limits()),
-                failures == null
+                limits,
+                onFailures.isEmpty() ? null : onFailures.get(0),
+                ban == null
                         ? null
-                        : draft.rules(Map.of(FAILURES, failures)).get(0),
+                        : BanCompiler.compile(
+                                location.at("ban"),
+                                ban,
+                                properties.stage(),
+                                Stream.concat(limits.stream(), onFailures.stream())
+                                        .toList()),
                 draft.methods,
                 draft.units,
                 location.at("max-wait").read(() -> maxWait(requireNonNullElse(properties.maxWait(), Duration.ZERO))),

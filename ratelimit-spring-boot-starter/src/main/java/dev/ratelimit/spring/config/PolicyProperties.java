@@ -22,6 +22,7 @@ import org.springframework.boot.context.properties.bind.DefaultValue;
  * @param units What limits can count besides requests, by name.
  * @param limits Limits by name. A limit that has only a rate can be written as that rate.
  * @param failedAuthentications A limit on 401 responses, by default per client address. Further ones become 429.
+ * @param ban A rule that bans callers who get too many responses of some statuses. By default none.
  * @param cost How many requests one counts as: a number, a number for each method, or where to read it. By default 1.
  * @param costResolver The name of a CostResolver bean that computes the cost.
  * @param refundOn Outcomes that give the charge back: statuses such as 404, classes such as 5xx, and "signed-in". By
@@ -44,6 +45,7 @@ public record PolicyProperties(
         @DefaultValue Map<String, UnitProperties> units,
         @DefaultValue Map<String, LimitProperties> limits,
         @Nullable LimitProperties failedAuthentications,
+        @Nullable BanProperties ban,
         @DefaultValue Map<String, String> cost,
         @Nullable String costResolver,
         @DefaultValue List<String> refundOn,
@@ -67,6 +69,7 @@ public record PolicyProperties(
                 none,
                 units,
                 limits,
+                null,
                 null,
                 Map.of(),
                 null,

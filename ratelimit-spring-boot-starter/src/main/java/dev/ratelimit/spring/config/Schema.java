@@ -23,7 +23,7 @@ final class Schema {
 
     private static final String LIMIT = "policies \\S+ (limits \\S+|failedauthentications)";
     private static final Pattern RATE = Pattern.compile(LIMIT + "( plans \\S+)?");
-    private static final Pattern KEY = Pattern.compile(LIMIT + " key");
+    private static final Pattern KEY = Pattern.compile("(" + LIMIT + "|policies \\S+ ban) key");
     private static final Pattern COST = Pattern.compile("policies \\S+( units \\S+)? cost");
 
     private Schema() {}

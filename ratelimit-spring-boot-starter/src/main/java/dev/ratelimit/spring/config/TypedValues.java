@@ -13,6 +13,7 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.boot.convert.ApplicationConversionService;
 import org.springframework.boot.convert.DurationStyle;
 import org.springframework.core.convert.ConversionService;
+import org.springframework.util.Assert;
 import org.springframework.util.ClassUtils;
 import org.springframework.util.unit.DataSize;
 
@@ -22,6 +23,8 @@ final class TypedValues {
     private static final Pattern WHOLE = Pattern.compile("-?\\d{1,18}|[1-9]\\d{0,2}([,_' ]\\d{3}){1,5}");
 
     private static final Pattern SCALED = Pattern.compile("(\\d{1,12}) ?(k|m|million)", Pattern.CASE_INSENSITIVE);
+
+    private static final Pattern LONG_DURATION = Pattern.compile("(?i)(\\d{1,9}) ?(?:d|days?|(w|wks?|weeks?))");
 
     private TypedValues() {}
 
@@ -77,6 +80,21 @@ final class TypedValues {
                     text.replaceAll("\\s", "").replaceFirst("(?i)(?<=\\d)(s|m|h)(ec|econd|in|inute|r|our)s?$", "$1"));
         } catch (IllegalArgumentException e) {
             throw new IllegalArgumentException("write a whole number and ms, s, min or h, such as 300ms");
+        }
+    }
+
+    /** A duration that may be days or weeks. It must have a unit, since a bare number would be read as milliseconds. */
+    static Duration longDuration(String text) {
+        Matcher parts = LONG_DURATION.matcher(text.strip());
+        try {
+            if (parts.matches()) {
+                return Duration.ofDays(Long.parseLong(parts.group(1)) * (parts.group(2) == null ? 1 : 7));
+            }
+            // "1M" is in use for a month as well.
+            Assert.isTrue(text.length() < 40 && !text.strip().matches("[-+\\d\\s]*M?"), "ambiguous");
+            return duration(text);
+        } catch (IllegalArgumentException e) {
+            throw new IllegalArgumentException("write a whole number and s, min, h, d or w, such as 90min or 7d", e);
         }
     }
 

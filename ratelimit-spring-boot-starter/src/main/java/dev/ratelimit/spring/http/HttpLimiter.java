@@ -5,11 +5,14 @@ import static java.util.Objects.requireNonNull;
 import dev.ratelimit.Caller;
 import dev.ratelimit.Claim;
 import dev.ratelimit.Decision;
+import dev.ratelimit.Overrides;
 import dev.ratelimit.RateLimiter;
 import dev.ratelimit.spring.RateLimitExceededException;
+import dev.ratelimit.spring.policy.BanRule;
 import dev.ratelimit.spring.policy.Charges;
 import dev.ratelimit.spring.policy.ClaimList;
 import dev.ratelimit.spring.policy.InvalidRequestException;
+import dev.ratelimit.spring.policy.Key;
 import dev.ratelimit.spring.policy.LimitRule;
 import dev.ratelimit.spring.policy.PolicyRule;
 import dev.ratelimit.spring.policy.Source;
@@ -39,13 +42,22 @@ public final class HttpLimiter {
         BEFORE_AUTHENTICATION,
         AFTER_AUTHENTICATION,
         /** For a 401 to a request with no principal, with the matches of the first filter. */
-        FAILED_AUTHENTICATION
+        FAILED_AUTHENTICATION,
+        /** For a 403 to such a request, with the same matches. Only bans concern it. */
+        ANONYMOUS_DENIAL;
+
+        /** Tells whether the request was turned away with nobody signed in. */
+        public boolean isAnonymous() {
+            return this == FAILED_AUTHENTICATION || this == ANONYMOUS_DENIAL;
+        }
     }
 
     private final ClientAddresses addresses;
+    private final Overrides overrides;
     private final Warnings warnings = new Warnings(HttpLimiter.class, 256);
 
-    public HttpLimiter(ClientAddresses addresses) {
+    public HttpLimiter(ClientAddresses addresses, Overrides overrides) {
+        this.overrides = overrides;
         this.addresses = addresses;
     }
 
@@ -57,7 +69,9 @@ public final class HttpLimiter {
      */
     public ClaimList claims(RequestState state, Phase phase, List<Match> matches, RequestView request) {
         try {
-            return claims(state, phase, matches, request, true);
+            ClaimList claims = claims(state, phase, matches, request, true);
+            state.suspect(claims.suspects());
+            return claims;
         } catch (InvalidRequestException invalid) {
             ClaimList readings = phase == Phase.BASIC || invalid.status() != 400
                     ? null
@@ -72,7 +86,7 @@ public final class HttpLimiter {
 
     private ClaimList claims(
             RequestState state, Phase phase, List<Match> matches, RequestView request, boolean spends) {
-        ClaimList claims = new ClaimList(state.charges.applied());
+        ClaimList claims = new ClaimList(overrides, state.charges.applied());
         if (!state.rules.catalog.policies().enabled()) {
             return claims;
         }
@@ -84,12 +98,20 @@ public final class HttpLimiter {
         for (Match match : matches) {
             HttpPolicy policy = match.policy();
             List<LimitRule> limits = limitsOf(policy, phase);
-            if (limits.isEmpty()
-                    || match.charge() == Match.Charge.EXCLUDED
-                    || policy.exemptions.cover(subject, request)) {
+            boolean guarded = spends
+                    && match.charge() == Match.Charge.COST
+                    && (policy.rule.ban() != null || overrides.hasBans(policy.rule.name()))
+                    && isGuarded(policy, phase);
+            if ((limits.isEmpty() && !guarded) || match.charge() == Match.Charge.EXCLUDED) {
                 continue;
             }
             subject.within(match);
+            if (policy.exemptions.cover(subject, request)) {
+                if (guarded) {
+                    claims.refuseBannedByHand(match.use(), limits, subject);
+                }
+                continue;
+            }
             if (!spends || (match.charge() == Match.Charge.FREE && phase != Phase.FAILED_AUTHENTICATION)) {
                 claims.read(
                         match.use(),
@@ -110,6 +132,11 @@ public final class HttpLimiter {
             } else {
                 claims.spend(match.use(), limits, subject);
             }
+            if (guarded && phase == Phase.BEFORE_AUTHENTICATION && policy.stage == Stage.AFTER_AUTHENTICATION) {
+                claims.refuseIfBanned(match.use(), subject.substitute(), false);
+            } else if (guarded) {
+                claims.guard(match.use(), limits, subject, !phase.isAnonymous() || state.hasReachedHandler());
+            }
         }
         return claims;
     }
@@ -118,7 +145,10 @@ public final class HttpLimiter {
     public static List<String> fieldsOfFailures(List<Match> matches) {
         return matches.stream()
                 .filter(match -> match.charge() != Match.Charge.EXCLUDED)
-                .flatMap(match -> limitsOf(match.policy(), Phase.FAILED_AUTHENTICATION).stream())
+                .map(match -> match.policy().rule)
+                .flatMap(policy -> Stream.concat(
+                        Stream.ofNullable(policy.failedAuthentications()),
+                        Stream.ofNullable(policy.ban()).map(BanRule::keyed)))
                 .flatMap(limit -> limit.key().parts().stream())
                 .filter(part -> part.type() == Source.Type.PARAM)
                 .map(Source::name)
@@ -132,6 +162,7 @@ public final class HttpLimiter {
      */
     public @Nullable RateLimitExceededException record(
             RequestState state, Phase phase, ClaimList claims, Decision decision) {
+        state.noteForBans(claims, decision);
         if (phase == Phase.BASIC && decision.admitted()) {
             // It is no part of the request's own budget, so the headers do not describe it.
             state.basic = new Charges(state.rules.catalog.policies());
@@ -155,7 +186,7 @@ public final class HttpLimiter {
 
     /** Claims that read the request's usage of each limit of a policy. */
     public List<Claim> reading(HttpRules rules, HttpPolicy policy, RequestView request) {
-        ClaimList claims = new ClaimList(List.of());
+        ClaimList claims = new ClaimList(overrides, List.of());
         // Failed authentications concern only those who are not signed in.
         List<LimitRule> limits = request.principal() == null ? policy.rule.allLimits() : policy.rule.limits();
         claims.read(policy.byPath.use(), limits, subject(rules, policy.rule, request));
@@ -175,9 +206,21 @@ public final class HttpLimiter {
         return new RequestSubject(request, rules, addresses).within(match);
     }
 
-    /** Tells whether the request is exempt from a policy, and so are the limited methods that it calls. */
+    /** Tells whether the request is exempt from a policy, and so are the limited methods that it calls. A ban by hand ends that. */
     public boolean exempts(HttpRules rules, PolicyRule policy, RequestView request) {
-        return rules.exemptionsOf(policy).cover(new RequestSubject(request, rules, addresses), request);
+        if (!rules.exemptionsOf(policy).cover(new RequestSubject(request, rules, addresses), request)) {
+            return false;
+        }
+        ClaimList bans = new ClaimList(overrides, List.of());
+        if (overrides.hasBans(policy.name())) {
+            bans.refuseBannedByHand(
+                    policy.use(),
+                    policy.limits().stream()
+                            .filter(limit -> !limit.key().has(Source.Type.EXPRESSION))
+                            .toList(),
+                    subject(rules, policy, request));
+        }
+        return bans.claims().isEmpty();
     }
 
     /** Tells of policies that never saw a request, because a filter served it. That cannot always be known at start-up. */
@@ -198,7 +241,27 @@ public final class HttpLimiter {
         }
     }
 
+    /**
+     * Bans are checked with a policy's own limits, and for a request that authentication turns away. A rule by address
+     * also refuses before that, unless it takes authentication to tell who is exempt.
+     */
+    private static boolean isGuarded(HttpPolicy policy, Phase phase) {
+        if (phase.isAnonymous()
+                || (policy.stage == Stage.BEFORE_AUTHENTICATION) == (phase == Phase.BEFORE_AUTHENTICATION)) {
+            return true;
+        }
+        BanRule ban = policy.rule.ban();
+        return phase == Phase.BEFORE_AUTHENTICATION
+                && ban != null
+                && !ban.shadow()
+                && ban.key().equals(Key.IP)
+                && policy.exemptions.goByAddress();
+    }
+
     private static List<LimitRule> limitsOf(HttpPolicy policy, Phase phase) {
+        if (phase == Phase.ANONYMOUS_DENIAL) {
+            return List.of();
+        }
         if (phase == Phase.FAILED_AUTHENTICATION) {
             return Stream.ofNullable(policy.rule.failedAuthentications()).toList();
         }
@@ -232,6 +295,7 @@ public final class HttpLimiter {
                                             && !namesIn(limit, subject).containsAll(namesIn(limit, basic)))
                             .toList(),
                     basic);
+            claims.guard(policy.byPath.use(), List.of(), basic, false);
         }
     }
 

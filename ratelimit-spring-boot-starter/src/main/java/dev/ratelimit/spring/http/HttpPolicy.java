@@ -74,10 +74,11 @@ public final class HttpPolicy {
         return new Attachment(this, use);
     }
 
-    /** The first filter also sets request ids, and watches for 401s. */
+    /** The first filter also sets request ids, and watches for denials. */
     boolean hasWorkAt(Stage filter) {
         return stage == filter
-                || (filter == Stage.BEFORE_AUTHENTICATION && (requestId || rule.failedAuthentications() != null));
+                || (filter == Stage.BEFORE_AUTHENTICATION
+                        && (requestId || rule.failedAuthentications() != null || rule.ban() != null));
     }
 
     ConfigLocation location() {

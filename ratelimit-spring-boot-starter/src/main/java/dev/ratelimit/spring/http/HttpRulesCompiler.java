@@ -92,7 +92,7 @@ final class HttpRulesCompiler {
     }
 
     private void checkSources(ConfigLocation location, PolicyUse use) {
-        for (LimitRule limit : use.policy().allLimits()) {
+        for (LimitRule limit : use.policy().keyed()) {
             ConfigLocation own = location.at((use.policy().limits().contains(limit) ? "limits." : "")
                     + limit.limit().name());
             Stream.concat(Stream.of(limit.key()), Stream.ofNullable(use.caller()))

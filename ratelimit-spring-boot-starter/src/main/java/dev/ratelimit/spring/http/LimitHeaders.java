@@ -31,10 +31,15 @@ final class LimitHeaders {
     /**
      * Computes the headers.
      *
-     * @param limits of every decision on the request so far
+     * @param all the limits of every decision on the request so far
      * @param latest the last of those decisions
      */
-    static void write(List<AppliedLimit> limits, Decision latest, BiConsumer<String, String> headers) {
+    static void write(List<AppliedLimit> all, Decision latest, BiConsumer<String, String> headers) {
+        // A ban reads no usage, so only the limits that it closes have anything to tell.
+        List<AppliedLimit> limits = !latest.admitted()
+                        && latest.refusedBy().flatMap(Usage::ban).isPresent()
+                ? all.stream().filter(limit -> limit.usage().ban().isPresent()).toList()
+                : all;
         Set<HeaderStyle> written = EnumSet.of(HeaderStyle.NONE);
         boolean hasExtras = false;
         for (AppliedLimit limit : limits) {

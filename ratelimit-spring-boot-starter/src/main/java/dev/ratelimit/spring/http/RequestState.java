@@ -8,9 +8,11 @@ import dev.ratelimit.Limit;
 import dev.ratelimit.spring.Costs;
 import dev.ratelimit.spring.policy.AppliedLimit;
 import dev.ratelimit.spring.policy.Charges;
+import dev.ratelimit.spring.policy.ClaimList;
 import dev.ratelimit.spring.policy.LimitRule;
 import dev.ratelimit.spring.policy.ResponseForm;
 import dev.ratelimit.spring.policy.Source;
+import dev.ratelimit.spring.policy.Suspects;
 import dev.ratelimit.spring.policy.Unit;
 import dev.ratelimit.spring.policy.UserCode;
 import java.security.Principal;
@@ -49,6 +51,7 @@ public final class RequestState {
 
     private final SignIn signIn = new SignIn();
     private @Nullable String requestId;
+    private volatile @Nullable Suspects suspects;
     private volatile @Nullable RequestView firstHandled;
 
     public RequestState(HttpRules rules) {
@@ -112,8 +115,12 @@ public final class RequestState {
         if (!signedIn && !hasReachedHandler()) {
             signIn.recordDenial();
         }
-        if (status == 401 && !signedIn && !staleCredentials) {
-            return HttpLimiter.Phase.FAILED_AUTHENTICATION;
+        if (!signedIn && !staleCredentials) {
+            return status == 401 ? HttpLimiter.Phase.FAILED_AUTHENTICATION : HttpLimiter.Phase.ANONYMOUS_DENIAL;
+        }
+        Suspects noted = suspects;
+        if (noted != null && staleCredentials) {
+            noted.clear();
         }
         return status == 403 && signedIn && !hasReachedHandler() ? HttpLimiter.Phase.AFTER_AUTHENTICATION : null;
     }
@@ -165,13 +172,20 @@ public final class RequestState {
     }
 
     public boolean needsSettlement() {
-        return charges.needsSettlement() || basic != null;
+        return charges.needsSettlement() || basic != null || suspects != null;
+    }
+
+    /** Counts the request for the ban rules, if its status is an offence. Only the first call has an effect. */
+    public CompletableFuture<Void> countOffences(int status) {
+        Suspects noted = suspects;
+        return noted == null ? CompletableFuture.completedFuture(null) : noted.count(status);
     }
 
     /** Turns the outcome into refunds, final costs and free slots. Only the first call has an effect. */
     public CompletableFuture<Void> settle(int status, Function<String, @Nullable String> responseHeaders) {
         charges.reportFrom(Source.Type.RESPONSE_HEADER, source -> responseHeaders.apply(source.name()));
-        return CompletableFuture.allOf(settleBasic(status), charges.settle(applied -> refunds(applied.rule(), status)));
+        return CompletableFuture.allOf(
+                settleBasic(status), countOffences(status), charges.settle(applied -> refunds(applied.rule(), status)));
     }
 
     /**
@@ -180,6 +194,22 @@ public final class RequestState {
      */
     public CompletableFuture<Void> settleEarly(int status, Function<String, @Nullable String> responseHeaders) {
         return charges.knowsFinalCosts() ? settle(status, responseHeaders) : charges.releaseSlots();
+    }
+
+    void suspect(@Nullable Suspects more) {
+        Suspects noted = suspects;
+        if (noted != null && more != null) {
+            noted.addAll(more);
+        } else if (more != null) {
+            suspects = more;
+        }
+    }
+
+    void noteForBans(ClaimList claims, Decision decision) {
+        Suspects noted = suspects;
+        if (noted != null) {
+            noted.record(claims, decision);
+        }
     }
 
     private boolean refunds(LimitRule limit, int status) {

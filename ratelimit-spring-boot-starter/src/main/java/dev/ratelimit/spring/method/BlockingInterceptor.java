@@ -24,7 +24,7 @@ record BlockingInterceptor(LimitedMethod method) implements MethodInterceptor {
             call.settle(LimitedCall.THREW).join();
             throw failure;
         }
-        if (!call.charges().needsSettlement()) {
+        if (!call.needsSettlement()) {
             return result;
         }
         if (result instanceof CompletionStage<?> stage) {

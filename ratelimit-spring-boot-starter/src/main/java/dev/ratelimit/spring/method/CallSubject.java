@@ -56,6 +56,13 @@ final class CallSubject implements Subject {
             caller = withPlan(combined(parts));
         }
         claims.spend(use, limits, this);
+        // A rule bans whoever calls. An argument may name somebody else, such as a message's recipient.
+        boolean namesOther = key != null && use.policy().ban() != null;
+        claims.guard(
+                use,
+                limits,
+                namesOther ? new CallSubject(use, expressions, arguments, request, principal) : this,
+                true);
     }
 
     @Override

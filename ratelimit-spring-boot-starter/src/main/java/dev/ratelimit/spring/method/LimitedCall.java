@@ -5,6 +5,7 @@ import dev.ratelimit.RateLimiter;
 import dev.ratelimit.spring.policy.Charges;
 import dev.ratelimit.spring.policy.ClaimList;
 import dev.ratelimit.spring.policy.PolicySet;
+import dev.ratelimit.spring.policy.Suspects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
@@ -34,23 +35,30 @@ public final class LimitedCall {
         return charges;
     }
 
+    /** Tells whether anything depends on how the call ends. */
+    public boolean needsSettlement() {
+        return charges.needsSettlement() || claims.suspects() != null;
+    }
+
     /**
      * Blocks until the call's turn.
      *
      * @throws RateLimitExceededException if it is refused
      */
     public void admit() throws InterruptedException {
-        record(
-                claims.maxWait().isZero()
-                        ? limiter.tryAcquire(claims.claims())
-                        : limiter.acquire(claims.claims(), claims.maxWait()));
+        Decision decision = claims.maxWait().isZero()
+                ? limiter.tryAcquire(claims.claims())
+                : limiter.acquire(claims.claims(), claims.maxWait());
+        countRefusal(decision).join();
+        record(decision);
     }
 
     /** The same without blocking. Unless the answer is there at once, the future completes on the executor. */
     @SuppressWarnings("FutureReturnValueIgnored") // Nobody waits for a call that is cancelled.
     public CompletableFuture<Void> admit(Executor executor) {
         CompletableFuture<Decision> decided = limiter.acquireAsync(claims.claims(), claims.maxWait(), executor);
-        CompletableFuture<Void> admitted = decided.thenAccept(this::record);
+        CompletableFuture<Void> admitted = decided.thenCompose(
+                decision -> continuedOn(executor, countRefusal(decision)).thenRun(() -> record(decision)));
         cancelled.thenRun(() -> {
             decided.cancel(false);
             admitted.thenRun(() -> settle(CANCELLED));
@@ -62,9 +70,16 @@ public final class LimitedCall {
     public synchronized CompletableFuture<Void> settle(int status) {
         // A second settlement would charge the time since the first.
         if (settled == null) {
-            settled = charges.settle(limit -> limit.rule().refundOn().covers(status, false));
+            settled = CompletableFuture.allOf(
+                    charges.settle(limit -> limit.rule().refundOn().covers(status, false)), countOffences(status));
         }
         return settled;
+    }
+
+    /** Counts the call for the ban rules, if its status is an offence. Only the first call has an effect. */
+    public CompletableFuture<Void> countOffences(int status) {
+        Suspects suspects = claims.suspects();
+        return suspects == null ? CompletableFuture.completedFuture(null) : suspects.count(status);
     }
 
     /** For work that goes on after a settlement or a pause, and must not take the limiter's own threads. */
@@ -75,6 +90,17 @@ public final class LimitedCall {
     /** Gives up the wait, or else settles. It may come before, during or after {@link #admit(Executor)}. */
     public void cancel() {
         cancelled.complete(null);
+    }
+
+    /** For a ban rule, a refused call has the status that it would have in a response. */
+    private CompletableFuture<Void> countRefusal(Decision decision) {
+        Suspects suspects = claims.suspects();
+        if (suspects != null) {
+            suspects.record(claims, decision);
+        }
+        return suspects == null || decision.admitted()
+                ? CompletableFuture.completedFuture(null)
+                : suspects.count(claims.refusal(decision).refusal().status());
     }
 
     private void record(Decision decision) {

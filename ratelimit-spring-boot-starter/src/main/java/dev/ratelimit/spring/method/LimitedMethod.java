@@ -78,7 +78,7 @@ final class LimitedMethod {
      */
     ClaimList claims(@Nullable Object[] arguments, Origin origin) {
         Plan current = plan.get();
-        ClaimList claims = new ClaimList(List.of());
+        ClaimList claims = new ClaimList(owner.limiter.overrides(), List.of());
         Supplier<@Nullable Principal> principal = () -> principal(arguments, origin);
         for (PolicyUse use : current.uses()) {
             Subject request = origin.request() == null ? null : origin.request().apply(use);

@@ -4,26 +4,34 @@ import dev.ratelimit.Algorithm;
 import dev.ratelimit.Caller;
 import dev.ratelimit.Claim;
 import dev.ratelimit.Decision;
+import dev.ratelimit.OverrideEntry;
+import dev.ratelimit.Overrides;
+import dev.ratelimit.Policy;
 import dev.ratelimit.RateLimiter;
 import dev.ratelimit.Usage;
 import dev.ratelimit.spring.RateLimitExceededException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Gathers the claims of one decision, from any number of policies. */
 public final class ClaimList {
 
+    private final Overrides overrides;
     private final List<AppliedLimit> earlier;
     private final List<Claim> claims = new ArrayList<>(2);
     private final List<LimitRule> rules = new ArrayList<>(2);
     private final List<Unit> units = new ArrayList<>(2);
     private Duration maxWait = Duration.ZERO;
     private @Nullable InvalidRequestException invalid;
+    private @Nullable Suspects suspects;
 
     /** Starts a decision for a request that has met the earlier limits already, and does not pay them twice. */
-    public ClaimList(List<AppliedLimit> earlier) {
+    public ClaimList(Overrides overrides, List<AppliedLimit> earlier) {
+        this.overrides = overrides;
         this.earlier = earlier;
     }
 
@@ -60,6 +68,61 @@ public final class ClaimList {
         if (claims.size() > RateLimiter.MAX_CLAIMS) {
             throw new InvalidRequestException("The request has too many different keys. Send one value for each.");
         }
+    }
+
+    /**
+     * Notes whose offence the request may turn out to be, and has the decision refused if one of its callers is banned. The
+     * limiter checks those that are counted. This adds the ban rule's, the address, and those of limits for other methods.
+     * Call it after {@link #spend}.
+     *
+     * @param identified false for a request that authentication has turned away
+     */
+    public void guard(PolicyUse use, List<LimitRule> limits, Subject subject, boolean identified) {
+        BanRule rule = use.policy().ban();
+        if (rule != null) {
+            List<Caller> callers = callersOrNone(() -> rule.callers(subject, identified));
+            suspects = suspects != null ? suspects : new Suspects(overrides);
+            suspects.add(rule, callers);
+            callers.forEach(caller -> refuseIfBanned(use, caller, false));
+        }
+        if (overrides.hasBans(use.policy().name())) {
+            refuseBannedByHand(
+                    use,
+                    limits.stream()
+                            .filter(limit -> !use.covers(limit, subject.method()))
+                            .toList(),
+                    subject);
+        }
+    }
+
+    /** Has the decision refused if a person has banned the address, or a caller of these limits. It holds for the exempt too. */
+    public void refuseBannedByHand(PolicyUse use, List<LimitRule> limits, Subject subject) {
+        if (overrides.hasBans(use.policy().name(), Source.Type.IP.kind())
+                && subject.substitute().kind().equals(Source.Type.IP.kind())) {
+            refuseIfBanned(use, subject.substitute(), true);
+        }
+        for (LimitRule limit : limits) {
+            callersOrNone(() -> limit.callers(subject, false)).forEach(caller -> refuseIfBanned(use, caller, true));
+        }
+    }
+
+    /** Has the decision refused if the caller is banned. It is reported under the first of the policy's enforced limits. */
+    public void refuseIfBanned(PolicyUse use, Caller caller, boolean byHandOnly) {
+        if (overrides.hasBans(use.policy().name())) {
+            List<LimitRule> all = use.policy().allLimits();
+            LimitRule limit =
+                    all.stream().filter(it -> !it.limit().shadow()).findFirst().orElse(all.get(0));
+            overrides
+                    .banOf(limit.policy(), caller, byHandOnly)
+                    .filter(ban -> !refusesAlready(limit, ban))
+                    .ifPresent(ban -> add(
+                            use, limit, overrides.refusing(Claim.of(limit.policy(), limit.limit(), caller, 1), ban)));
+        }
+    }
+
+    /** Null unless a policy has a ban rule. */
+    public @Nullable Suspects suspects() {
+        return suspects;
     }
 
     /** Asks only for the usage. */
@@ -126,9 +189,29 @@ public final class ClaimList {
         }
     }
 
+    private boolean refusesAlready(LimitRule limit, OverrideEntry ban) {
+        Policy policy = limit.policy();
+        return IntStream.range(0, rules.size())
+                .anyMatch(i -> rules.get(i).policy().name().equals(policy.name())
+                        && rules.get(i).limit().shadow() == limit.limit().shadow()
+                        && overrides
+                                .banOf(policy, claims.get(i).caller(), false)
+                                .filter(ban::equals)
+                                .isPresent());
+    }
+
     private void add(PolicyUse use, LimitRule limit, Claim claim) {
         claims.add(claim);
         rules.add(limit);
         units.add(use.unit(limit));
+    }
+
+    /** A key that cannot be read is for the limits to refuse. */
+    private static List<Caller> callersOrNone(Supplier<List<Caller>> callers) {
+        try {
+            return callers.get();
+        } catch (InvalidRequestException e) {
+            return List.of();
+        }
     }
 }

@@ -19,6 +19,7 @@ public record PolicyRule(
         String name,
         List<LimitRule> limits,
         @Nullable LimitRule failedAuthentications,
+        @Nullable BanRule ban,
         Methods methods,
         Map<String, Unit> units,
         Duration maxWait,
@@ -30,6 +31,13 @@ public record PolicyRule(
                 ? limits
                 : Stream.concat(limits.stream(), Stream.of(failedAuthentications))
                         .toList();
+    }
+
+    /** All that read a key from a request: the limits, and the ban rule. */
+    public List<LimitRule> keyed() {
+        return ban == null
+                ? allLimits()
+                : Stream.concat(allLimits().stream(), Stream.of(ban.keyed())).toList();
     }
 
     /** The policy with its own costs and wait. */

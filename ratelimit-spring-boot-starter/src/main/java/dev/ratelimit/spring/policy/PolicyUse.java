@@ -32,7 +32,7 @@ public record PolicyUse(
 
     /** Everything that the limits read before the work. */
     public List<Source> sources() {
-        Stream<Source> read = policy.allLimits().stream()
+        Stream<Source> read = policy.keyed().stream()
                 .flatMap(limit -> Stream.of(
                                 limit.key().parts().stream(),
                                 Stream.ofNullable(limit.needsCaller() ? Source.CALLER : null),

@@ -47,8 +47,15 @@ public final class RefundRule {
     }
 
     public boolean covers(int status, boolean signedIn) {
-        return (signedIn && needsSignIn() && status != 401 && status != 403)
-                || outcomes.contains(status / 100 + "xx")
-                || outcomes.contains(Integer.toString(status));
+        return (signedIn && needsSignIn() && status != 401 && status != 403) || lists(outcomes, status);
+    }
+
+    /** Tells whether a word is a status such as {@code 404}, or a class such as {@code 5xx}. */
+    public static boolean isStatus(String word) {
+        return STATUS.matcher(word).matches();
+    }
+
+    static boolean lists(Set<String> statuses, int status) {
+        return statuses.contains(status / 100 + "xx") || statuses.contains(Integer.toString(status));
     }
 }

@@ -35,6 +35,7 @@ public record ResponseForm(
 
     private static final Template WITH_WAIT = Template.ofMessage("Too many requests. Retry after {wait}.");
     private static final Template WITHOUT_WAIT = Template.ofMessage("Too many requests.");
+    private static final Template BANNED = Template.ofMessage("You are blocked until {wait:iso}. Retry after {wait}.");
 
     /**
      * A header of the application's own.
@@ -47,6 +48,14 @@ public record ResponseForm(
         if (decision.outcome() == Outcome.UNAVAILABLE) {
             String text = "The service cannot check its rate limits at the moment.";
             return new Refusal(503, decision, refusedBy, "Service Unavailable", text, null, null);
+        }
+        if (refusedBy.ban().isPresent()) {
+            // The application's own message speaks of a limit, which would mislead.
+            String text = decision.retryAfter().isEmpty()
+                    ? "You are blocked until further notice."
+                    : requireNonNull(BANNED.render(figures(decision, refusedBy, null)));
+            return new Refusal(
+                    status, decision, refusedBy, requireNonNullElse(title, "Too Many Requests"), text, code, url);
         }
         Template sentence = requireNonNullElse(message, retryAfter ? WITH_WAIT : WITHOUT_WAIT);
         String text = decision.retryAfter().isEmpty() && (message == null || sentence.uses(Placeholder.WAIT))

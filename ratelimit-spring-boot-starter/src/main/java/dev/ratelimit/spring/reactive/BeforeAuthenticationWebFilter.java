@@ -70,6 +70,7 @@ public final class BeforeAuthenticationWebFilter implements WebFilter, Ordered {
         }
         request.state().identify(matches, request.response.getHeaders()::getFirst);
         request.headers.describe(request.state());
+        request.countOffencesBeforeCommit(matches);
         if (Preflights.isFree(view)) {
             ServerWebExchange exchange = view.body.passOn(view.exchange);
             return chain.filter(Preflights.mustBeStripped(matches) ? stripped(exchange) : exchange);
@@ -99,7 +100,7 @@ public final class BeforeAuthenticationWebFilter implements WebFilter, Ordered {
         ReactiveView innermost = requireNonNull(request.latest());
         Phase phase = request.state()
                 .denied(status, innermost.principal() != null, StaleCredentials.isMarkedIn(view.exchange));
-        if (phase == Phase.FAILED_AUTHENTICATION) {
+        if (phase != null && phase.isAnonymous()) {
             return limiter.decide(request, phase, matches, view);
         }
         return phase == null

@@ -4,11 +4,13 @@ import dev.ratelimit.Decision;
 import dev.ratelimit.spring.RateLimitExceededException;
 import dev.ratelimit.spring.http.HttpLimiter;
 import dev.ratelimit.spring.http.HttpRules;
+import dev.ratelimit.spring.http.Match;
 import dev.ratelimit.spring.http.RefusalResponse;
 import dev.ratelimit.spring.http.RequestState;
 import dev.ratelimit.spring.http.SignIn;
 import dev.ratelimit.spring.policy.ClaimList;
 import dev.ratelimit.spring.policy.InvalidRequestException;
+import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
@@ -151,6 +153,13 @@ public final class LimitedRequest {
             var unused = state().settle(ended, name -> null);
         }
         return answer;
+    }
+
+    /** So that a client which has the response that starts its ban finds the ban in force. */
+    void countOffencesBeforeCommit(List<Match> matches) {
+        if (matches.stream().anyMatch(match -> match.use().policy().ban() != null)) {
+            response.beforeCommit(() -> Mono.defer(() -> resumedAfter(state().countOffences(response.status()))));
+        }
     }
 
     void atEnd(Mono<Void> cleanUp) {

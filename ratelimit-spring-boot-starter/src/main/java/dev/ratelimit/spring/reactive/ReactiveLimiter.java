@@ -215,7 +215,7 @@ public final class ReactiveLimiter implements ReactiveRateLimits, SmartInitializ
                 .flatMap(unit -> Stream.ofNullable(unit.source()))
                 .toList();
         List<Source> keys = Stream.concat(
-                        use.policy().allLimits().stream().map(LimitRule::key), Stream.ofNullable(use.caller()))
+                        use.policy().keyed().stream().map(LimitRule::key), Stream.ofNullable(use.caller()))
                 .flatMap(key -> key.parts().stream())
                 .toList();
         for (Source source : use.sources()) {

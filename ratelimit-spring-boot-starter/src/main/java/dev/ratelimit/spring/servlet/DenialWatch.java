@@ -81,7 +81,7 @@ final class DenialWatch extends MutedResponse {
         Principal principal = state.principalAtHandler() != null ? state.principalAtHandler() : view.principal();
         HttpLimiter.Phase phase = state.denied(status, principal != null, StaleCredentials.isMarked(request));
         RefusalResponse refusal = null;
-        if (phase == HttpLimiter.Phase.FAILED_AUTHENTICATION) {
+        if (phase != null && phase.isAnonymous()) {
             refusal = limiter.decide(state, phase, matches, view, response);
         } else if (phase != null && principal != null) {
             ServletView signedIn = limiter.view(state.rules(), withPrincipal(principal));

@@ -1,19 +1,19 @@
 package dev.ratelimit.spring.test;
 
-import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
-import dev.ratelimit.store.SharedTable;
 import static java.util.Objects.requireNonNull;
 
 import dev.ratelimit.memory.MemoryStore;
 import dev.ratelimit.store.Operation;
 import dev.ratelimit.store.Reading;
+import dev.ratelimit.store.SharedTable;
 import dev.ratelimit.store.Store;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicReference;
 
 /** Controls the limiter's time and usage in a test with {@link AutoConfigureRateLimits}. Thread-safe. */
@@ -22,7 +22,7 @@ public final class RateLimitTester {
     private final AtomicReference<Instant> time =
             new AtomicReference<>(Instant.now().truncatedTo(ChronoUnit.MILLIS));
     private final Map<String, SharedTable> tables = new ConcurrentHashMap<>();
-private volatile Store store = emptyStore();
+    private volatile Store store = emptyStore();
 
     RateLimitTester() {}
 
@@ -41,8 +41,10 @@ private volatile Store store = emptyStore();
         time.set(instant);
     }
 
-    /** Forgets all usage, overrides and bans, of all callers. Call it before each test. */ public void reset() { store = emptyStore();
-tables.values().forEach(table -> table.read().forEach(row -> table.remove(row.key())));
+    /** Forgets all usage, overrides and bans, of all callers. Call it before each test. */
+    public void reset() {
+        store = emptyStore();
+        tables.values().forEach(table -> table.read().forEach(row -> table.remove(row.key())));
     }
 
     /** A store that passes on to the one in use. */
@@ -54,9 +56,11 @@ tables.values().forEach(table -> table.read().forEach(row -> table.remove(row.ke
             }
 
             @Override
-public SharedTable table(String name, int maxRows) { return tables.computeIfAbsent(name, same -> new SharedTable(name, maxRows, RateLimitTester.this::now)); }
+            public SharedTable table(String name, int maxRows) {
+                return tables.computeIfAbsent(name, same -> new SharedTable(name, maxRows, RateLimitTester.this::now));
+            }
 
-@Override
+            @Override
             public long millis() {
                 return store.millis();
             }
