@@ -50,7 +50,7 @@ public final class OverrideChange {
      */
     public static OverrideChange numbers(Policy policy, Caller caller, String limit, Allowance numbers) {
         CompiledLimit standard = policy.compiled(Names.normalize(limit));
-        checkFit(standard, numbers, caller.kind());
+        checkFit(standard, numbers, caller.sharesUsageWith(Caller.EVERYONE));
         return new OverrideChange(
                 OverrideEntry.Type.NUMBERS, policy, caller, standard.limit.name(), numbers, 0, null, "");
     }
@@ -58,7 +58,7 @@ public final class OverrideChange {
     /** Adds to a caller's quota until it next renews. Top-ups add up. */
     public static OverrideChange extra(Policy policy, Caller caller, String limit, long extra) {
         CompiledLimit standard = policy.compiled(Names.normalize(limit));
-        checkFit(standard, null, caller.kind());
+        checkFit(standard, null, caller.sharesUsageWith(Caller.EVERYONE));
         if (extra < 1 || extra > Rate.MAX_COUNT) {
             throw new IllegalArgumentException("'extra' must be from 1 to 1,000,000,000,000, not " + extra);
         }
@@ -103,10 +103,10 @@ public final class OverrideChange {
     }
 
     /** With no numbers, it checks a top-up. */
-    static void checkFit(CompiledLimit standard, @Nullable Allowance numbers, String callerKind) {
+    static void checkFit(CompiledLimit standard, @Nullable Allowance numbers, boolean forEveryone) {
         Limit limit = standard.limit;
         try {
-            if (limit.global() && !callerKind.equals(Caller.EVERYONE.kind())) {
+            if (limit.global() && !forEveryone) {
                 throw new IllegalArgumentException(
                         "it counts all callers together. Change it for the caller global/all");
             }

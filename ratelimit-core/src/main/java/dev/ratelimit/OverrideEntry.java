@@ -190,7 +190,7 @@ public final class OverrideEntry {
     public Optional<String> problemWith(Policy current) {
         try {
             if (!isBan()) {
-                OverrideChange.checkFit(current.compiled(limit), numbers, callerKind);
+                OverrideChange.checkFit(current.compiled(limit), numbers, callerKind.equals(Caller.EVERYONE.kind()));
             }
             return Optional.empty();
         } catch (IllegalArgumentException e) {

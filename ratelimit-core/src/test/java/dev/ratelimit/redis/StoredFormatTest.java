@@ -5,12 +5,15 @@ import static java.util.stream.Collectors.toMap;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ratelimit.Algorithm;
+import dev.ratelimit.BanTrigger;
 import dev.ratelimit.Caller;
 import dev.ratelimit.Claim;
 import dev.ratelimit.Decision;
 import dev.ratelimit.Limit;
+import dev.ratelimit.OverrideEntry;
 import dev.ratelimit.Policy;
 import dev.ratelimit.QuotaEvent;
+import dev.ratelimit.Rate;
 import dev.ratelimit.RateLimiter;
 import dev.ratelimit.Usage;
 import dev.ratelimit.fixtures.FakeClock;
@@ -107,6 +110,37 @@ class StoredFormatTest {
         limiter.tryAcquire(POLICY, ACME, 3);
 
         assertThat(stored()).isEqualTo(fixture("format-1.txt"));
+    }
+
+    @Test
+    void overridesAndBansOpen() throws IOException {
+        fixture("format-1-overrides.txt")
+                .forEach((key, value) ->
+                        raw.set(key.getBytes(US_ASCII), HexFormat.of().parseHex(value)));
+        clock.advance(10_000);
+
+        RateLimiter later = new RateLimiter(store);
+
+        assertThat(later.usage(POLICY, ACME).usages())
+                .extracting(usage -> usage.size().orElseThrow())
+                .containsExactly(50L, 30L, 15L, 40L);
+        assertThat(later.overrides().of("api", ACME))
+                .extracting(entry -> entry.type() + " " + entry.by() + " " + entry.note() + " "
+                        + entry.until().orElse(null))
+                .containsExactlyInAnyOrder(
+                        "NUMBERS ann launch week 2027-01-22T10:00:07.250Z",
+                        "EXTRA billing  2027-02-01T00:00:00Z",
+                        "BAN bob  null",
+                        "BAN_BY_RULE rule Reached 2 per minute 2027-01-15T11:00:07.250Z");
+        later.overrides().removeAll("api", ACME, OverrideEntry::isBan, "bob");
+        later.overrides()
+                .countOffence(
+                        new BanTrigger(POLICY, Rate.parse("2/min"), Duration.ofHours(1), false),
+                        Caller.of("ip", "203.0.113.7"))
+                .join();
+        assertThat(later.tryAcquire(POLICY, Caller.of("ip", "203.0.113.7")).admitted())
+                .isFalse();
+        assertThat(later.tryAcquire(POLICY, ACME).admitted()).isTrue();
     }
 
     @Test

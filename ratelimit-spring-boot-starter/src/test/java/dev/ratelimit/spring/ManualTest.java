@@ -1,5 +1,6 @@
 package dev.ratelimit.spring;
 
+import dev.ratelimit.spring.config.BanProperties;
 import static dev.ratelimit.spring.Manual.ROOT;
 import static dev.ratelimit.spring.Manual.blocks;
 import static dev.ratelimit.spring.Manual.read;
@@ -152,8 +153,7 @@ class ManualTest {
     @ValueSource(
             classes = {
                 RateLimitProperties.class,
-                UnitProperties.class,
-                RedisProperties.class,
+                BanProperties.class, RedisProperties.class,
                 PolicyProperties.class,
                 LimitProperties.class,
                 UnitProperties.class,

@@ -1,5 +1,7 @@
 package dev.ratelimit.spring;
 
+import dev.ratelimit.spring.test.AutoConfigureRateLimits;
+import dev.ratelimit.spring.test.RateLimitTester;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
@@ -363,7 +365,22 @@ class OverridesAndBansTest {
         }
     }
 
-    /** The fields are written as in {@code rate=5/min;duration=1h}. */
+    @AutoConfigureRateLimits
+static class UnderTest {}
+
+@Test
+void theTestersResetEndsBans() {
+    try (App app = App.start(App.On.AS_CONFIGURED, "ratelimit.policies.api: { paths: /**, limits.l: 9/min }", UnderTest.class, Anything.class)) {
+        set(app.context, "api", Caller.of("ip", "127.0.0.1"), "ban=true");
+        assertThat(app.http.get("/x").status()).isEqualTo(429);
+
+        app.bean(RateLimitTester.class).reset();
+
+        assertThat(app.http.get("/x").status()).isEqualTo(200);
+    }
+}
+
+/** The fields are written as in {@code rate=5/min;duration=1h}. */
     private static OverrideEntry set(ApplicationContext context, String policy, Caller caller, String fields) {
         Map<String, String> given = new HashMap<>();
         Stream.of(fields.split(";")).map(field -> field.split("=", 2)).forEach(pair -> given.put(pair[0], pair[1]));

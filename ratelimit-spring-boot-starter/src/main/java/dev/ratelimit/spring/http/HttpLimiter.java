@@ -101,7 +101,7 @@ public final class HttpLimiter {
             boolean guarded = spends
                     && match.charge() == Match.Charge.COST
                     && (policy.rule.ban() != null || overrides.hasBans(policy.rule.name()))
-                    && isGuarded(policy, phase);
+                    && isGuarded(policy, phase, state);
             if ((limits.isEmpty() && !guarded) || match.charge() == Match.Charge.EXCLUDED) {
                 continue;
             }
@@ -135,7 +135,7 @@ public final class HttpLimiter {
             if (guarded && phase == Phase.BEFORE_AUTHENTICATION && policy.stage == Stage.AFTER_AUTHENTICATION) {
                 claims.refuseIfBanned(match.use(), subject.substitute(), false);
             } else if (guarded) {
-                claims.guard(match.use(), limits, subject, !phase.isAnonymous() || state.hasReachedHandler());
+                claims.guard(match.use(), limits, subject, !phase.isAnonymous());
             }
         }
         return claims;
@@ -245,9 +245,8 @@ public final class HttpLimiter {
      * Bans are checked with a policy's own limits, and for a request that authentication turns away. A rule by address
      * also refuses before that, unless it takes authentication to tell who is exempt.
      */
-    private static boolean isGuarded(HttpPolicy policy, Phase phase) {
-        if (phase.isAnonymous()
-                || (policy.stage == Stage.BEFORE_AUTHENTICATION) == (phase == Phase.BEFORE_AUTHENTICATION)) {
+    private static boolean isGuarded(HttpPolicy policy, Phase phase, RequestState state) { if (phase.isAnonymous()) { return !state.hasReachedHandler(); }
+ if ( (policy.stage == Stage.BEFORE_AUTHENTICATION) == (phase == Phase.BEFORE_AUTHENTICATION)) {
             return true;
         }
         BanRule ban = policy.rule.ban();
