@@ -33,6 +33,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
@@ -114,9 +115,11 @@ class StoredFormatTest {
 
     @Test
     void overridesAndBansOpen() throws IOException {
-        fixture("format-1-overrides.txt")
-                .forEach((key, value) ->
-                        raw.set(key.getBytes(US_ASCII), HexFormat.of().parseHex(value)));
+        // In one step, since the store is watching.
+        raw.mset(fixture("format-1-overrides.txt").entrySet().stream()
+                .collect(Collectors.toMap(
+                        key -> key.getKey().getBytes(US_ASCII),
+                        key -> HexFormat.of().parseHex(key.getValue()))));
         clock.advance(10_000);
 
         RateLimiter later = new RateLimiter(store);

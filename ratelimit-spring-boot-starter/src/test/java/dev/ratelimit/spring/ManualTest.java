@@ -1,6 +1,5 @@
 package dev.ratelimit.spring;
 
-import dev.ratelimit.spring.config.BanProperties;
 import static dev.ratelimit.spring.Manual.ROOT;
 import static dev.ratelimit.spring.Manual.blocks;
 import static dev.ratelimit.spring.Manual.read;
@@ -9,6 +8,7 @@ import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toMap;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.ratelimit.spring.config.BanProperties;
 import dev.ratelimit.spring.config.ExemptProperties;
 import dev.ratelimit.spring.config.LimitProperties;
 import dev.ratelimit.spring.config.PolicyProperties;
@@ -153,7 +153,8 @@ class ManualTest {
     @ValueSource(
             classes = {
                 RateLimitProperties.class,
-                BanProperties.class, RedisProperties.class,
+                BanProperties.class,
+                RedisProperties.class,
                 PolicyProperties.class,
                 LimitProperties.class,
                 UnitProperties.class,

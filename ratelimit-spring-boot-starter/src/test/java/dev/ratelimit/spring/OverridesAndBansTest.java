@@ -1,7 +1,5 @@
 package dev.ratelimit.spring;
 
-import dev.ratelimit.spring.test.AutoConfigureRateLimits;
-import dev.ratelimit.spring.test.RateLimitTester;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
@@ -17,6 +15,10 @@ import dev.ratelimit.fixtures.RedisProcess;
 import dev.ratelimit.spring.config.OverrideRequest;
 import dev.ratelimit.spring.config.PolicyRegistry;
 import dev.ratelimit.spring.policy.PolicyRule;
+import dev.ratelimit.spring.test.AutoConfigureRateLimits;
+import dev.ratelimit.spring.test.RateLimitTester;
+import jakarta.servlet.http.HttpServletResponse;
+import java.io.IOException;
 import java.time.Duration;
 import java.util.Base64;
 import java.util.HashMap;
@@ -196,6 +198,29 @@ class OverridesAndBansTest {
         }
     }
 
+    @RestController
+    record Lingering(Overrides overrides) {
+        static final List<Boolean> BANNED_WHEN_SENT = new CopyOnWriteArrayList<>();
+
+        @GetMapping("/missing")
+        void missing(HttpServletResponse response) throws IOException {
+            response.setStatus(404);
+            response.flushBuffer();
+            BANNED_WHEN_SENT.add(overrides.hasBans("api"));
+        }
+    }
+
+    @Test
+    void aBanIsInForceBeforeTheResponseThatStartsItLeaves() {
+        try (App app = App.start(
+                App.On.REDIS,
+                "ratelimit.policies.api: { paths: /**, limits.l: 9/min, ban: { statuses: 404, after: 2/min, duration: 1h } }",
+                Lingering.class)) {
+            assertThat(app.http.statuses(3, "/missing")).containsExactly(404, 404, 429);
+            assertThat(Lingering.BANNED_WHEN_SENT).containsExactly(false, true);
+        }
+    }
+
     static class WithStaff extends SecurityTest.Passwords {
         @Bean
         @Override
@@ -366,21 +391,25 @@ class OverridesAndBansTest {
     }
 
     @AutoConfigureRateLimits
-static class UnderTest {}
+    static class UnderTest {}
 
-@Test
-void theTestersResetEndsBans() {
-    try (App app = App.start(App.On.AS_CONFIGURED, "ratelimit.policies.api: { paths: /**, limits.l: 9/min }", UnderTest.class, Anything.class)) {
-        set(app.context, "api", Caller.of("ip", "127.0.0.1"), "ban=true");
-        assertThat(app.http.get("/x").status()).isEqualTo(429);
+    @Test
+    void theTestersResetEndsBans() {
+        try (App app = App.start(
+                App.On.AS_CONFIGURED,
+                "ratelimit.policies.api: { paths: /**, limits.l: 9/min }",
+                UnderTest.class,
+                Anything.class)) {
+            set(app.context, "api", Caller.of("ip", "127.0.0.1"), "ban=true");
+            assertThat(app.http.get("/x").status()).isEqualTo(429);
 
-        app.bean(RateLimitTester.class).reset();
+            app.bean(RateLimitTester.class).reset();
 
-        assertThat(app.http.get("/x").status()).isEqualTo(200);
+            assertThat(app.http.get("/x").status()).isEqualTo(200);
+        }
     }
-}
 
-/** The fields are written as in {@code rate=5/min;duration=1h}. */
+    /** The fields are written as in {@code rate=5/min;duration=1h}. */
     private static OverrideEntry set(ApplicationContext context, String policy, Caller caller, String fields) {
         Map<String, String> given = new HashMap<>();
         Stream.of(fields.split(";")).map(field -> field.split("=", 2)).forEach(pair -> given.put(pair[0], pair[1]));

@@ -245,8 +245,11 @@ public final class HttpLimiter {
      * Bans are checked with a policy's own limits, and for a request that authentication turns away. A rule by address
      * also refuses before that, unless it takes authentication to tell who is exempt.
      */
-    private static boolean isGuarded(HttpPolicy policy, Phase phase, RequestState state) { if (phase.isAnonymous()) { return !state.hasReachedHandler(); }
- if ( (policy.stage == Stage.BEFORE_AUTHENTICATION) == (phase == Phase.BEFORE_AUTHENTICATION)) {
+    private static boolean isGuarded(HttpPolicy policy, Phase phase, RequestState state) {
+        if (phase.isAnonymous()) {
+            return !state.hasReachedHandler();
+        }
+        if ((policy.stage == Stage.BEFORE_AUTHENTICATION) == (phase == Phase.BEFORE_AUTHENTICATION)) {
             return true;
         }
         BanRule ban = policy.rule.ban();

@@ -181,6 +181,17 @@ public final class RequestState {
         return noted == null ? CompletableFuture.completedFuture(null) : noted.count(status);
     }
 
+    /**
+     * For a blocking stack, when a status is set: a client that has the response which starts its ban must find the ban in
+     * force. Blocks only for an offence.
+     */
+    public void awaitOffence(int status) {
+        Suspects noted = suspects;
+        if (noted != null) {
+            noted.countIfOffence(status).join();
+        }
+    }
+
     /** Turns the outcome into refunds, final costs and free slots. Only the first call has an effect. */
     public CompletableFuture<Void> settle(int status, Function<String, @Nullable String> responseHeaders) {
         charges.reportFrom(Source.Type.RESPONSE_HEADER, source -> responseHeaders.apply(source.name()));

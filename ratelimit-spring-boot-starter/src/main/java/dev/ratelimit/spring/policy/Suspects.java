@@ -62,6 +62,13 @@ public final class Suspects {
         return counted;
     }
 
+    /** The same for a status that may yet change: it does nothing unless that is an offence. */
+    public synchronized CompletableFuture<Void> countIfOffence(int status) {
+        return callers.keySet().stream().anyMatch(rule -> rule.counts(status))
+                ? count(status)
+                : CompletableFuture.completedFuture(null);
+    }
+
     synchronized void add(BanRule rule, List<Caller> suspects) {
         callers.putIfAbsent(rule, suspects);
     }

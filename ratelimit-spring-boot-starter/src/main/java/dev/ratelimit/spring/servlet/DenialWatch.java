@@ -74,6 +74,13 @@ final class DenialWatch extends MutedResponse {
     }
 
     private void judge(int status) throws IOException {
+        judgeDenial(status);
+        if (!refused && !isCommitted()) {
+            state.awaitOffence(status);
+        }
+    }
+
+    private void judgeDenial(int status) throws IOException {
         if ((status != SC_UNAUTHORIZED && status != SC_FORBIDDEN) || judged || isCommitted()) {
             return;
         }

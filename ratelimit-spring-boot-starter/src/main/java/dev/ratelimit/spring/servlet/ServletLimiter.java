@@ -124,7 +124,11 @@ public final class ServletLimiter implements RateLimits {
             ResponseHeaders.clear(state, response);
             RateLimitExceededException refusal = http.record(state, phase, claims, decision);
 
-            return refusal == null ? null : RefusalResponse.of(state, refusal);
+            if (refusal == null) {
+                return null;
+            }
+            state.awaitOffence(refusal.refusal().status());
+            return RefusalResponse.of(state, refusal);
         } catch (InvalidRequestException e) {
             return RefusalResponse.of(e);
         } catch (InterruptedException e) {
