@@ -236,22 +236,21 @@ public final class RateLimiter {
         if (waiter != null) {
             result.whenComplete((decision, failure) -> giveUp(waiter));
         }
-        decided.thenAccept(decision -> {
-                    try {
-                        executor.execute(() -> deliver(attempt, decision, result));
-                    } catch (RuntimeException rejected) {
-                        Background.CALLBACKS.execute(() -> {
-                            abandon(decision);
-                            result.completeExceptionally(rejected);
-                        });
-                    }
-                })
-                .exceptionallyAsync(
-                        failure -> {
-                            result.completeExceptionally(failure);
-                            return null;
-                        },
-                        Background.CALLBACKS);
+        // Not exceptionallyAsync, which wakes a thread of its executor even when nothing has failed.
+        decided.whenComplete((decision, failure) -> {
+            if (failure != null) {
+                Background.CALLBACKS.execute(() -> result.completeExceptionally(failure));
+                return;
+            }
+            try {
+                executor.execute(() -> deliver(attempt, decision, result));
+            } catch (RuntimeException rejected) {
+                Background.CALLBACKS.execute(() -> {
+                    abandon(decision);
+                    result.completeExceptionally(rejected);
+                });
+            }
+        });
         return result;
     }
 
