@@ -386,6 +386,10 @@ class OverridesAndBansTest {
                                     .form("/login?status=400", "username=" + name, HERE)
                                     .status()))
                     .containsExactly(400, 400, 429, 400);
+            assertThat(app.http
+                            .form("/login", "username=ann&username=b&username=c&username=d&username=e", HERE)
+                            .body())
+                    .contains("too many");
             assertThat(app.http.form("/login", "username=ann", THERE).status()).isEqualTo(200);
         }
     }

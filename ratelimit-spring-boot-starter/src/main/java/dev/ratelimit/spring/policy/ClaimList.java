@@ -76,11 +76,14 @@ public final class ClaimList {
      * Call it after {@link #spend}.
      *
      * @param identified false for a request that authentication has turned away
+     * @throws InvalidRequestException if the rule's key cannot be read, which would otherwise be a way around a ban
      */
     public void guard(PolicyUse use, List<LimitRule> limits, Subject subject, boolean identified) {
         BanRule rule = use.policy().ban();
         if (rule != null) {
-            List<Caller> callers = callersOrNone(() -> rule.callers(subject, identified));
+            List<Caller> callers = rule.shadow()
+                    ? callersOrNone(() -> rule.callers(subject, identified))
+                    : rule.callers(subject, identified);
             suspects = suspects != null ? suspects : new Suspects(overrides);
             suspects.add(rule, callers);
             callers.forEach(caller -> refuseIfBanned(use, caller, false));
@@ -206,7 +209,7 @@ public final class ClaimList {
         units.add(use.unit(limit));
     }
 
-    /** A key that cannot be read is for the limits to refuse. */
+    /** For a key that the request need not have in a readable form. */
     private static List<Caller> callersOrNone(Supplier<List<Caller>> callers) {
         try {
             return callers.get();
