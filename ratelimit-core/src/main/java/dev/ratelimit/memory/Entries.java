@@ -21,10 +21,12 @@ class Entries {
     private final ArrayList<Entry> byAge = new ArrayList<>();
     private @Nullable Entry[] chains = new Entry[FIRST_CHAINS];
 
+    /** Without the owner's lock it may miss, or find what was just removed. It ends, since links lead to older entries. */
     final @Nullable Entry find(Digest key) {
         long high = key.high();
         long low = key.low();
-        Entry entry = chains[chainOf(low)];
+        @Nullable Entry[] heads = chains;
+        Entry entry = heads[chainOf(low, heads.length)];
         while (entry != null && (entry.keyLow != low || entry.keyHigh != high)) {
             entry = entry.next;
         }
@@ -61,12 +63,12 @@ class Entries {
     }
 
     private void link(Entry entry) {
-        int chain = chainOf(entry.keyLow);
+        int chain = chainOf(entry.keyLow, chains.length);
         entry.next = chains[chain];
         chains[chain] = entry;
     }
 
-    private int chainOf(long low) {
-        return (int) ((low * SPREAD) >>> (Long.SIZE - Integer.numberOfTrailingZeros(chains.length)));
+    private static int chainOf(long low, int chains) {
+        return (int) ((low * SPREAD) >>> (Long.SIZE - Integer.numberOfTrailingZeros(chains)));
     }
 }

@@ -19,7 +19,7 @@ abstract sealed class Entry permits UsageState, QueueState {
     /** When it ends, by the numbers that it was last charged under or any that keep it longer. */
     long expiry;
 
-    /** The bytes that its shard has counted for it; 0 until it is there. */
+    /** The bytes that its shard has counted for it; 0 until it is there, and once it is dropped. */
     int filedBytes;
 
     /** Roughly what it takes on the heap, without its key. */

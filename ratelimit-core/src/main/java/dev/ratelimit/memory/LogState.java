@@ -39,7 +39,7 @@ final class LogState extends UsageState {
 
     @Override
     void open(Meter meter, long now) {
-        if (mirroredAt != 0 && tail > head) {
+        if (mirrored && tail > head) {
             spread(meter);
         }
         if (tail > head && log[tail - 2] > now + SMALL_STEP_MILLIS) {

@@ -4,6 +4,7 @@ import dev.ratelimit.store.Digest;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Predicate;
 
 /**
  * The entries of some of the callers, within a share of the store's bound. Guarded by its own monitor.
@@ -57,33 +58,46 @@ final class Shard extends Entries {
         this.sweepAbove = bound.share;
     }
 
-    /** Adds a new entry, or notes that one has changed in size. */
+    /** Tells whether an entry has the size that was counted for it. Needs only the entry's monitor. */
+    static boolean isCounted(Entry entry) {
+        return entry.filedBytes == KEY_BYTES + entry.bytes();
+    }
+
+    /** Adds a new entry, or notes that one may have changed in size. The caller has the monitor of a usage. */
     void file(Digest key, Entry entry) {
         if (entry.filedBytes == 0) {
             add(key, entry);
         }
-        recount(entry);
+        count(entry, KEY_BYTES + entry.bytes());
     }
 
-    /** Notes that an entry which is here may have changed in size. */
+    /** Notes that an entry may have changed in size, unless it has been dropped. */
     void recount(Entry entry) {
-        count(entry, KEY_BYTES + entry.bytes());
+        synchronized (entry) {
+            count(entry, entry.filedBytes == 0 ? 0 : KEY_BYTES + entry.bytes());
+        }
     }
 
     void remove(Digest key) {
         Entry entry = find(key);
         if (entry != null) {
-            removeIf(other -> other == entry && drop(entry));
+            dropIf(entry, any -> true);
+            removeIf(other -> other == entry);
         }
+    }
+
+    /** Without the monitor, the answer is a guess. */
+    boolean needsTidying(long now) {
+        return isFull() || Math.abs(now - sweptAt) > SWEEP_MILLIS;
     }
 
     /** Comes before a call's look-ups, so that no entry that the call holds is dropped under it. */
     void tidy(long now) {
-        // One caller with many limits may exceed a share for as long as the store has room.
-        boolean full = bytes > sweepAbove && bound.bytes.get() > bound.maxBytes;
-        if (full || Math.abs(now - sweptAt) > SWEEP_MILLIS) {
+        if (needsTidying(now)) {
+            boolean full = isFull();
             sweptAt = now;
-            removeIf(entry -> entry.expiry + GRACE_MILLIS < now && drop(entry));
+            Predicate<Entry> ended = entry -> entry.expiry + GRACE_MILLIS < now;
+            removeIf(entry -> dropIf(entry, ended));
             if (full) {
                 makeRoom(bound.share - bound.share / 8, now);
             }
@@ -91,11 +105,18 @@ final class Shard extends Entries {
         }
     }
 
+    /** One caller with many limits may exceed a share for as long as the store has room. */
+    private boolean isFull() {
+        return bytes > sweepAbove && bound.bytes.get() > bound.maxBytes;
+    }
+
     private void makeRoom(long goal, long now) {
         for (int i = 0; i < LOG_PARTS.length && bytes > goal; i++) {
             for (Entry entry : all()) {
-                entry.coarsen(LOG_PARTS[i], now);
-                recount(entry);
+                synchronized (entry) {
+                    entry.coarsen(LOG_PARTS[i], now);
+                    recount(entry);
+                }
             }
         }
         if (bytes > goal) {
@@ -109,7 +130,10 @@ final class Shard extends Entries {
         long quotaBytes = 0;
         for (int i = 0; i < order.length; i++) {
             Entry entry = all.get(i);
-            float spent = entry.expiry <= now ? -Entry.KEEP : entry.spent(now);
+            float spent;
+            synchronized (entry) {
+                spent = entry.expiry <= now ? -Entry.KEEP : entry.spent(now);
+            }
             if (3 * i >= 2 * order.length && spent > 0 && spent < HALF) {
                 spent = Math.nextDown(HALF);
             }
@@ -121,21 +145,28 @@ final class Shard extends Entries {
         Arrays.sort(order);
         for (int i = 0; i < order.length && bytes > goal; i++) {
             Entry entry = all.get((int) order[i]);
-            boolean live = entry.expiry > now;
-            if (!live || !(entry.spent(now) == Entry.KEEP || (entry.isQuota() && quotaBytes <= bound.share / 4))) {
-                quotaBytes -= entry.isQuota() ? entry.filedBytes : 0;
-                if (live && bound.forgotten.getAndIncrement() == 0) {
-                    bound.onFirstForgotten.run();
+            synchronized (entry) {
+                boolean live = entry.expiry > now;
+                if (!live || !(entry.spent(now) == Entry.KEEP || (entry.isQuota() && quotaBytes <= bound.share / 4))) {
+                    quotaBytes -= entry.isQuota() ? entry.filedBytes : 0;
+                    if (live && bound.forgotten.getAndIncrement() == 0) {
+                        bound.onFirstForgotten.run();
+                    }
+                    count(entry, 0);
                 }
-                drop(entry);
             }
         }
         removeIf(entry -> entry.filedBytes == 0);
     }
 
-    private boolean drop(Entry entry) {
-        count(entry, 0);
-        return true;
+    /** A charge that has just found the entry then sees that it is gone. */
+    private boolean dropIf(Entry entry, Predicate<Entry> unwanted) {
+        synchronized (entry) {
+            if (unwanted.test(entry)) {
+                count(entry, 0);
+            }
+            return entry.filedBytes == 0;
+        }
     }
 
     private void count(Entry entry, int entryBytes) {

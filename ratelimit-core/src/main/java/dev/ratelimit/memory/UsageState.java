@@ -1,11 +1,12 @@
 package dev.ratelimit.memory;
 
+import dev.ratelimit.store.Action;
 import dev.ratelimit.store.Meter;
 import dev.ratelimit.store.Operation;
 import dev.ratelimit.store.Reading;
 
 /**
- * One caller's usage of one meter. Guarded by its shard's monitor. Reading changes nothing, so that the time since the
+ * One caller's usage of one meter. Guarded by its own monitor. Reading changes nothing, so that the time since the
  * last charge is always judged by the numbers of the request at hand, exactly as in the Redis script.
  */
 abstract sealed class UsageState extends Entry permits BucketState, CountState, LogState, SlotState {
@@ -16,8 +17,11 @@ abstract sealed class UsageState extends Entry permits BucketState, CountState, 
      */
     static final long SMALL_STEP_MILLIS = 10_000;
 
-    /** The time of the other store's reading that this is a copy of; 0 if it has been changed here. */
-    long mirroredAt;
+    /** Whether this is a copy of another store's reading, and has not been changed here. */
+    boolean mirrored;
+
+    /** The time of that reading, or else of the latest call to the store that used this. */
+    long openedAt;
 
     /** The size under which it was last charged, without overage; negative for a shadow limit. */
     float size = 1;
@@ -29,6 +33,13 @@ abstract sealed class UsageState extends Entry permits BucketState, CountState, 
             case SLIDING_WINDOW -> new LogState();
             case CONCURRENCY -> new SlotState();
         };
+    }
+
+    final void noteSize(Operation operation) {
+        if (operation.action().charges() || filedBytes == 0) {
+            long own = Math.max(1, operation.meter().size() - operation.meter().overage());
+            size = (float) (operation.action() == Action.SHADOW ? -own : own);
+        }
     }
 
     /** Runs before anything else is done with the state, in each call to the store. */

@@ -12,10 +12,15 @@ import dev.ratelimit.store.Verdict;
 import java.time.InstantSource;
 import java.util.Arrays;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Applies operations to usage in memory, as {@code decide.lua} does in Redis. Thread-safe. It takes only monitors, and
  * briefly, so it may run on an event loop.
+ *
+ * <p>A shard's monitor guards which entries it has, and a usage's monitor guards its numbers. A lone charge of usage that
+ * is known takes only the second, so that cores share no memory but that caller's. All else takes the shards' monitors
+ * first, in ascending order, and so cannot deadlock.
  */
 final class UsageTable {
 
@@ -69,17 +74,21 @@ final class UsageTable {
             shard.remove(key);
         }
         UsageState state = stateOf(shard, key, operation.meter());
-        if ((state.filedBytes > 0 || reading.level() > 0) && !isOutdated(operation, reading, state)) {
-            state.mirror(operation, reading, charged);
-            state.mirroredAt = reading.time();
-            file(shard, state, operation);
+        synchronized (state) {
+            if ((state.filedBytes > 0 || reading.level() > 0) && !isOutdated(operation, reading, state)) {
+                state.mirror(operation, reading, charged);
+                state.mirrored = true;
+                state.openedAt = reading.time();
+                state.noteSize(operation);
+                shard.file(key, state);
+            }
         }
     }
 
     /** Within one millisecond, the charge that saw the most came last. */
     private static boolean isOutdated(Operation operation, Reading reading, UsageState state) {
-        long age = state.mirroredAt - reading.time();
-        if (operation.holder() != 0 || age < 0 || age > UsageState.SMALL_STEP_MILLIS) {
+        long age = state.openedAt - reading.time();
+        if (!state.mirrored || operation.holder() != 0 || age < 0 || age > UsageState.SMALL_STEP_MILLIS) {
             return false;
         }
         return age > 0
@@ -87,47 +96,82 @@ final class UsageTable {
                         && (double) reading.level() / operation.meter().unit() < state.used(reading.time()));
     }
 
-    /** The steps of {@link #applyLocked}, without its lists. */
     Reading apply(Operation operation) {
-        if (operation.ticket() != null) {
-            return lockAndApply(List.of(operation), -1).get(0);
-        }
-        Shard shard = shardOf(operation);
-        synchronized (shard) {
-            long now = clock.millis();
-            shard.tidy(now);
-            UsageState state = open(operation, now);
-            Reading reading = read(operation, state, now);
-            return commit(operation, state, reading, Verdict.of(operation, reading));
-        }
+        Reading reading = operation.action().charges() && operation.ticket() == null ? chargeKnown(operation) : null;
+        return reading != null ? reading : lockAndApply(List.of(operation), -1).get(0);
     }
 
-    /** Takes the monitors of the operations' shards in ascending order, so that two decisions cannot deadlock. */
+    /** Returns null, having done nothing, if the shard must change first. */
+    private @Nullable Reading chargeKnown(Operation operation) {
+        long now = clock.millis();
+        Shard shard = shardOf(operation);
+        if (shard.needsTidying(now) || !(shard.find(operation.identity()) instanceof UsageState state)) {
+            return null;
+        }
+        Reading reading;
+        synchronized (state) {
+            if (state.filedBytes == 0) {
+                return null;
+            }
+            now = timeFor(state, now);
+            open(operation, state, now);
+            Reading before = read(operation, state, now);
+            reading = commit(operation, state, before, Verdict.of(operation, before));
+            if (Shard.isCounted(state)) {
+                return reading;
+            }
+        }
+        synchronized (shard) {
+            shard.recount(state);
+        }
+        return reading;
+    }
+
     private List<Reading> lockAndApply(List<Operation> operations, int locked) {
         int next = shards.length;
         for (int i = 0; i < operations.size(); i++) {
             int index = indexOf(operations.get(i));
             next = index > locked ? Math.min(next, index) : next;
         }
-        if (next == shards.length) {
-            return applyLocked(operations, clock.millis());
+        if (next < shards.length) {
+            synchronized (shards[next]) {
+                return lockAndApply(operations, next);
+            }
         }
-        synchronized (shards[next]) {
-            return lockAndApply(operations, next);
+        long now = clock.millis();
+        for (int i = 0; i < operations.size(); i++) {
+            shardOf(operations.get(i)).tidy(now);
+        }
+        return lockUsageAndApply(operations, new UsageState[operations.size()], 0, now);
+    }
+
+    private List<Reading> lockUsageAndApply(List<Operation> operations, UsageState[] states, int next, long now) {
+        if (next == states.length) {
+            return applyLocked(operations, states, now);
+        }
+        Operation operation = operations.get(next);
+        Shard shard = shardOf(operation);
+        if (operation.action() == Action.RESET) {
+            shard.remove(operation.identity());
+        }
+        UsageState state = stateOf(shard, operation.identity(), operation.meter());
+        // Usage that is new is not in its shard yet, and a waiter's decision names it twice.
+        for (int i = 0; i < next && state.filedBytes == 0; i++) {
+            state = operations.get(i).identity().equals(operation.identity()) ? states[i] : state;
+        }
+        states[next] = state;
+        synchronized (state) {
+            return lockUsageAndApply(operations, states, next + 1, timeFor(state, now));
         }
     }
 
-    private List<Reading> applyLocked(List<Operation> operations, long now) {
+    private List<Reading> applyLocked(List<Operation> operations, UsageState[] states, long now) {
         int count = operations.size();
-        for (int i = 0; i < count; i++) {
-            shardOf(operations.get(i)).tidy(now);
-        }
-        UsageState[] states = new UsageState[count];
         Reading[] readings = new Reading[count];
         long lastTurn = 0;
         for (int i = count - 1; i >= 0; i--) {
             Operation operation = operations.get(i);
-            states[i] = open(operation, now);
+            open(operation, states[i], now);
             readings[i] = read(operation, states[i], now);
             lastTurn = operation.action() == Action.ENFORCE ? Math.max(lastTurn, readings[i].fitsAt()) : lastTurn;
         }
@@ -136,34 +180,32 @@ final class UsageTable {
         for (int i = 0; i < count; i++) {
             Operation operation = operations.get(i);
             readings[i] = commit(operation, states[i], readings[i], verdict);
+            if (states[i].filedBytes > 0 || operation.action() == Action.FORCE || spends(operation, verdict)) {
+                shardOf(operation).file(operation.identity(), states[i]);
+            }
             if (operation.ticket() != null) {
-                readings[i] = updateQueue(operation, readings[i], lastTurn);
+                readings[i] = updateQueue(operation, states[i], readings[i], lastTurn);
             }
         }
         return answers;
     }
 
-    /** Finds the usage, and makes the changes that depend on no verdict. */
-    private UsageState open(Operation operation, long now) {
-        Shard shard = shardOf(operation);
+    /** A thread that was overtaken after it read the clock must not be taken for a clock that stepped back. */
+    private long timeFor(UsageState state, long now) {
+        return state.openedAt > now ? clock.millis() : now;
+    }
+
+    /** Makes the changes that depend on no verdict. */
+    private static void open(Operation operation, UsageState state, long now) {
         Meter meter = operation.meter();
-        if (operation.action() == Action.RESET) {
-            shard.remove(operation.identity());
-        }
-        UsageState state = stateOf(shard, operation.identity(), meter);
         state.open(meter, now);
-        state.mirroredAt = 0;
+        state.mirrored = false;
+        state.openedAt = now;
         if (operation.action() == Action.REFUND) {
             state.refund(operation, now);
         } else if (operation.action() == Action.FORCE) {
             state.charge(operation, state.read(meter, now, 0));
         }
-        if (state.filedBytes > 0) {
-            shard.recount(state);
-        } else if (operation.action() == Action.FORCE) {
-            shard.file(operation.identity(), state);
-        }
-        return state;
     }
 
     private Reading read(Operation operation, UsageState state, long now) {
@@ -182,13 +224,11 @@ final class UsageTable {
         return new Reading(action == Action.QUEUE ? ahead : reading.level(), reading.resetAt(), turn, now);
     }
 
-    private Reading updateQueue(Operation operation, Reading before, long lastTurn) {
+    private Reading updateQueue(Operation operation, UsageState state, Reading before, long lastTurn) {
         Ticket ticket = requireNonNull(operation.ticket());
         Action action = operation.action();
         Shard shard = shardOf(operation);
-        Reading reading = action == Action.QUEUE
-                ? read(operation, stateOf(shard, operation.identity(), operation.meter()), before.time())
-                : before;
+        Reading reading = action == Action.QUEUE ? read(operation, state, before.time()) : before;
         if (action != Action.PEEK) {
             QueueState queue = queueOf(operation);
             boolean waits = action == Action.QUEUE
@@ -205,11 +245,10 @@ final class UsageTable {
         return reading;
     }
 
-    private Reading commit(Operation operation, UsageState state, Reading before, Verdict verdict) {
-        if (verdict.charges(operation.action()) && operation.amount() > 0) {
-            Reading after = state.charge(operation, before);
-            file(shardOf(operation), state, operation);
-            return after;
+    private static Reading commit(Operation operation, UsageState state, Reading before, Verdict verdict) {
+        if (spends(operation, verdict)) {
+            state.noteSize(operation);
+            return state.charge(operation, before);
         }
         if (operation.action().charges() && before.level() > 0) {
             state.keep(operation.meter(), before);
@@ -217,16 +256,8 @@ final class UsageTable {
         return before;
     }
 
-    private static void file(Shard shard, UsageState state, Operation operation) {
-        if (operation.action().charges() || state.filedBytes == 0) {
-            long size = Math.max(1, operation.meter().size() - operation.meter().overage());
-            state.size = (float) (operation.action() == Action.SHADOW ? -size : size);
-        }
-        if (state.filedBytes == 0) {
-            shard.file(operation.identity(), state);
-        } else {
-            shard.recount(state);
-        }
+    private static boolean spends(Operation operation, Verdict verdict) {
+        return verdict.charges(operation.action()) && operation.amount() > 0;
     }
 
     private static UsageState stateOf(Shard shard, Digest key, Meter meter) {
