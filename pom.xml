@@ -140,6 +140,7 @@
       <id>benchmarks</id>
       <modules>
         <module>benchmarks</module>
+        <module>benchmarks/gateway</module>
         <module>benchmarks/starter-peer</module>
       </modules>
     </profile>

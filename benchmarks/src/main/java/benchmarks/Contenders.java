@@ -1,6 +1,5 @@
 package benchmarks;
 
-import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -17,8 +16,6 @@ import org.jspecify.annotations.Nullable;
 /** This limiter and its peers on one deployment, and the rows that they run side by side. */
 final class Contenders {
 
-    static final Duration WARM_UP = Duration.ofSeconds(Integer.getInteger("warm", 3));
-    static final Duration TURN = Duration.ofMillis(Integer.getInteger("turn", 2_000));
     static final Threads MANY = new Threads(64);
     static final String[] IDS = Contender.ids("account-", 10_000);
 
@@ -55,15 +52,18 @@ final class Contenders {
         return threads.on(callers, (thread, caller) -> limiter.test(caller));
     }
 
-    /** The three kinds of policy, each on many threads. */
+    /** The main kinds of policy, each on many threads. */
     void policies(String where, Consumer<Row> afterBucket) {
         row(
                 "One bucket" + where,
                 clients -> on(MANY, IDS.length, clients.get(0).bucket("one", IDS, Contender.AMPLE)),
                 row -> {
-                    throughput(row.run(WARM_UP.multipliedBy(3), TURN));
+                    throughput(row.run(Pace.FIRST_WARM_UP, Pace.TURN));
                     afterBucket.accept(row);
                 });
+        row(
+                "A plain rate" + where,
+                clients -> on(MANY, IDS.length, clients.get(0).rate("rate", IDS)));
         row(
                 "A plain rate with busy callers" + where,
                 clients -> on(MANY, BUSY.length, clients.get(0).rate("rate", BUSY)));
@@ -74,7 +74,7 @@ final class Contenders {
 
     /** Compares the throughput of those that can do the work; the others yield null. */
     void row(String title, Function<List<Contender>, @Nullable Turn> work) {
-        row(title, work, row -> throughput(row.run(WARM_UP, TURN)));
+        row(title, work, row -> throughput(row.run(Pace.WARM_UP, Pace.TURN)));
     }
 
     void row(String title, Function<List<Contender>, @Nullable Turn> work, Consumer<Row> then) {

@@ -18,11 +18,9 @@ final class CounterRow {
 
     private CounterRow() {}
 
-    static void run(RedisProcess redis) {
-        if (!redis.call("COMMAND", "INFO", "INCREX").toString().contains("increx")) {
-            System.out.println("\nThis Redis has no INCREX. Pass -Dredis.server=<a Redis 8.8> in BENCHMARK_OPTS.");
-            return;
-        }
+    static void run(String program) {
+        // Left running, since the clients would log each failed reconnection. The benchmark ends its child processes.
+        RedisProcess redis = RedisProcess.startProgram(program);
         String[] ids = Contenders.IDS;
         RedisCommands<String, String> bare =
                 RedisClient.create(redis.uri()).connect().sync();
@@ -50,6 +48,6 @@ final class CounterRow {
                                                         .add("ENX"))
                                         .get(1)
                                         .equals(1L)))
-                .run(Contenders.WARM_UP.multipliedBy(3), Contenders.TURN));
+                .run(Pace.WARM_UP.multipliedBy(3), Pace.TURN));
     }
 }

@@ -2,8 +2,8 @@ package benchmarks;
 
 import static benchmarks.Contenders.IDS;
 import static benchmarks.Contenders.MANY;
-import static benchmarks.Contenders.TURN;
-import static benchmarks.Contenders.WARM_UP;
+import static benchmarks.Pace.TURN;
+import static benchmarks.Pace.WARM_UP;
 
 import dev.ratelimit.fixtures.Race;
 import dev.ratelimit.fixtures.RedisProcess;
@@ -30,12 +30,7 @@ final class DecisionRows {
     void run() {
         contenders.policies(", on one Redis", row -> {
             row.compare("p99", Ours.NAME, Sample::p99, false, Contenders::isPeer);
-            row.compare(
-                    "Redis CPU per decision",
-                    Ours.NAME,
-                    sample -> sample.redisMicros() / sample.done(),
-                    false,
-                    Contenders::isPeer);
+            row.compare("Redis CPU per decision", Ours.NAME, Sample::redisCpuPerRequest, false, Contenders::isPeer);
         });
         contenders.row("One busy caller through four clients", clients -> onAll(clients, "busy", Contender.AMPLE));
         // Between its turns a bucket refills to its burst of 5, and during one by a request a second.
@@ -98,6 +93,8 @@ final class DecisionRows {
             TransactionResult infos = redis.admin().exec();
             long growth = usedMemory(infos.get(0)) - usedMemory(infos.get(2));
             System.out.printf(Locale.ROOT, "| %s | %d | %d |%n", name, usage / IDS.length, growth / IDS.length);
+            Results.add("Redis memory", name, "MEMORY USAGE", (double) usage / IDS.length);
+            Results.add("Redis memory", name, "used_memory", (double) growth / IDS.length);
         });
     }
 

@@ -34,7 +34,7 @@ final class DeploymentRows {
                             clients.get(0).bucket("far", Contenders.IDS, Contender.AMPLE)),
                     row -> {
                         wire.setLatency(2);
-                        Contenders.throughput(row.run(Contenders.WARM_UP, Contenders.TURN));
+                        Contenders.throughput(row.run(Pace.WARM_UP, Pace.TURN));
                         row.compare("Median latency", Ours.NAME, Sample::median, false, Contenders::isPeer);
                     });
         }

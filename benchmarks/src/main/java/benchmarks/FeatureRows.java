@@ -1,25 +1,21 @@
 package benchmarks;
 
+import dev.ratelimit.Allowance;
+import dev.ratelimit.Caller;
+import dev.ratelimit.OverrideChange;
+import dev.ratelimit.Policy;
+import dev.ratelimit.RateLimiter;
 import dev.ratelimit.fixtures.RedisProcess;
-import dev.ratelimit.spring.CostResolver;
-import io.micrometer.core.instrument.binder.MeterBinder;
-import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
-import java.util.ArrayList;
+import dev.ratelimit.spring.Policies;
+import dev.ratelimit.store.Store;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import org.springframework.context.annotation.Bean;
-import org.springframework.util.StringUtils;
+import java.util.function.Function;
+import java.util.stream.IntStream;
 
-/** What each optional feature adds to a request on a path policy. */
+/** What each feature costs at each door. One application for each door has one feature after another. */
 final class FeatureRows {
-
-    static class Beans {
-        @Bean
-        CostResolver two() {
-            return request -> 2;
-        }
-    }
 
     private final RedisProcess redis;
 
@@ -28,43 +24,82 @@ final class FeatureRows {
     }
 
     void run() {
-        Map<String, String> features = new LinkedHashMap<>();
-        features.put("None", "");
-        features.put("Metrics", "");
-        features.put("A shadow limit beside it", "limits.trial.rate=1000m/month limits.trial.shadow=true");
-        features.put("An exemption that misses", "exempt.addresses=10.0.0.0/8");
-        features.put("A computed cost", "cost-resolver=two");
-        features.put("A form-field key", "limits.l.key=param:user");
-        features.put("A refund that is not due", "refund-on=5xx");
-        features.put("A refund that is due", "refund-on=2xx");
-        features.put("A threshold not yet reached", "limits.l.thresholds=80%");
-        features.put("A request id", "response.request-id=true");
-
+        Map<String, Function<Map<String, Object>, Door>> doors = new LinkedHashMap<>();
+        doors.put("Spring MVC", properties -> new ServletDoor(properties, 0));
+        doors.put("WebFlux", WebFluxDoor::new);
+        doors.put("A method", MethodDoor::new);
+        doors.put("RestClient", RestClientDoor::new);
+        doors.put("WebClient", WebClientDoor::new);
         for (boolean onRedis : List.of(false, true)) {
-            String title = "Features, " + (onRedis ? "on Redis, 64 threads" : "in memory, one thread");
-            if (Row.wanted(title)) {
-                Row row = new Row(List.of(redis), title);
-                List<Filters> open = new ArrayList<>();
-                features.forEach((name, settings) -> {
-                    Map<String, Object> properties = SizeRows.store(redis, onRedis);
-                    SizeRows.policy(properties, "api", "quota");
-                    for (String setting : StringUtils.tokenizeToStringArray(settings, " ")) {
-                        String[] pair = setting.split("=", 2);
-                        properties.put("ratelimit.policies.api." + pair[0], pair[1]);
-                    }
-                    Filters filters = new Filters(properties, 0, Beans.class);
-                    if (name.equals("Metrics")) {
-                        filters.bean(MeterBinder.class).bindTo(new SimpleMeterRegistry());
-                    }
-                    open.add(filters);
-                    row.add(
-                            name,
-                            new Threads(onRedis ? 64 : 1)
-                                    .on(SizeRows.CALLERS, filters.get(caller -> "/api/orders/" + caller, true)));
-                });
-                row.run(SizeRows.WARM_UP, SizeRows.TURN);
-                open.forEach(Filters::close);
-            }
+            doors.forEach((name, door) -> {
+                String title =
+                        "Features, " + name + (onRedis ? ", on Redis, 64 at once" : ", in memory, one at a time");
+                if (Row.wanted(title)) {
+                    redis.admin().flushall();
+                    row(new Row(List.of(redis), title), door, onRedis);
+                }
+            });
         }
+    }
+
+    private void row(Row row, Function<Map<String, Object>, Door> open, boolean onRedis) {
+        int atOnce = onRedis ? 64 : 1;
+        try (Door door = open.apply(properties(onRedis, "rl"));
+                Door withOverrides = open.apply(properties(onRedis, "overridden"))) {
+            boolean web = door instanceof ServletDoor || door instanceof WebFluxDoor;
+            if (web && !onRedis) {
+                row.add(
+                        "No limiter",
+                        door instanceof ServletDoor
+                                ? new Threads(1).on(Door.IDS.length, ServletDoor.none())
+                                : WebFluxDoor.none(1));
+            }
+            storeOverrides(withOverrides);
+            for (Feature feature : Feature.ALL) {
+                if (web || !feature.webOnly()) {
+                    row.add(
+                            feature.name(),
+                            turn(feature.equals(Feature.OVERRIDES) ? withOverrides : door, feature, web, atOnce));
+                }
+            }
+            row.run(Pace.SHORT_TURN.multipliedBy(onRedis ? 1 : 2), Pace.SHORT_TURN);
+        }
+    }
+
+    private Map<String, Object> properties(boolean onRedis, String keyPrefix) {
+        Map<String, Object> properties = SizeRows.store(redis, onRedis);
+        properties.put("ratelimit.redis.key-prefix", keyPrefix);
+        properties.put("ratelimit.policies.api.limits.l.rate", "1000m/month");
+        return properties;
+    }
+
+    private static Turn turn(Door door, Feature feature, boolean web, int atOnce) {
+        Turn requests = door.requests(atOnce, feature.json());
+        return duration -> {
+            door.context.getBean(Policies.class).replace(feature.policies(web));
+            door.anchored = feature.equals(Feature.ANCHOR);
+            Sample sample = requests.take(duration);
+            if (door.context.getBean(Store.class).localDecisions() > 0) {
+                throw new IllegalStateException("A decision came from the local fallback");
+            }
+            return sample;
+        };
+    }
+
+    /** One caller in a hundred has one. */
+    private static void storeOverrides(Door door) {
+        Policy policy = door.context.getBean(Policies.class).get("api");
+        door.context
+                .getBean(RateLimiter.class)
+                .overrides()
+                .setAll(
+                        IntStream.range(0, 100_000)
+                                .mapToObj(i -> OverrideChange.numbers(
+                                        policy,
+                                        Caller.of("account", "account-" + 100 * i),
+                                        "l",
+                                        Allowance.of("2000m/month")))
+                                .toList(),
+                        "benchmark");
     }
 }

@@ -20,7 +20,8 @@ public final class Main {
         parts.put("cluster", redis -> DeploymentRows.cluster());
         parts.put("distant", DeploymentRows::distant);
         parts.put("memory", redis -> MemoryRows.run());
-        parts.put("counter", CounterRow::run);
+        parts.put("counter", redis -> Newer.redis().ifPresent(CounterRow::run));
+        parts.put("writes", redis -> WriteRows.run());
         parts.put("http", redis -> new HttpRows(redis).run());
         parts.put("sizes", redis -> new SizeRows(redis).run());
         parts.put("features", redis -> new FeatureRows(redis).run());
@@ -36,6 +37,7 @@ public final class Main {
                 requireNonNull(parts.get(part), () -> "The parts are " + parts.keySet())
                         .accept(redis);
             }
+            System.out.println("\nThe figures are in " + Results.save());
         } catch (RuntimeException | LinkageError | AssertionError e) {
             e.printStackTrace(System.out);
             status = 1;

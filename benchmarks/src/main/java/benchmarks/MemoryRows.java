@@ -83,7 +83,7 @@ final class MemoryRows {
             Contenders.throughput(new Row(List.of(), title)
                     .add(Ours.NAME, inBatches(threads, ours.get()))
                     .add(name, inBatches(threads, peer.get()))
-                    .run(Contenders.WARM_UP, Contenders.TURN.dividedBy(2)));
+                    .run(Pace.WARM_UP.multipliedBy(2), Pace.TURN));
         }
     }
 

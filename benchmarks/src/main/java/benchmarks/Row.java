@@ -14,14 +14,12 @@ import java.util.Map;
 import java.util.function.Predicate;
 import java.util.function.ToDoubleFunction;
 import java.util.regex.Pattern;
-import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Contenders that do the same work in turns, warmed up and repeated. */
 final class Row {
 
-    private static final int ROUNDS = Integer.getInteger("rounds", 5);
     private static final Pattern ONLY = Pattern.compile(System.getProperty("rows", ""));
     private static final Pattern CPU = Pattern.compile("used_cpu_(?:sys|user):([\\d.]+)");
 
@@ -29,7 +27,7 @@ final class Row {
     private final String title;
     private final Map<String, Turn> contenders = new LinkedHashMap<>();
     private final Map<String, List<Sample>> samples = new LinkedHashMap<>();
-    private int rounds = ROUNDS;
+    private int rounds = Pace.ROUNDS;
 
     Row(List<RedisProcess> servers, String title) {
         this.servers = servers;
@@ -57,7 +55,7 @@ final class Row {
     }
 
     Row run(Duration warmUp, Duration turn, Predicate<Sample> admittedRightly) {
-        contenders.values().forEach(contender -> Stream.of(warmUp, turn, turn).forEach(contender::take));
+        contenders.values().forEach(contender -> Stream.of(warmUp, turn).forEach(contender::take));
         List<String> order = new ArrayList<>(contenders.keySet());
         order.forEach(name -> samples.put(name, new ArrayList<>()));
         for (int round = 0; round < rounds; round++) {
@@ -78,7 +76,7 @@ final class Row {
     }
 
     double median(String name, ToDoubleFunction<Sample> figure) {
-        return median(samples(name).stream().mapToDouble(figure));
+        return Results.median(samples(name).stream().mapToDouble(figure));
     }
 
     /** Prints our figure over that of the best among the others: the median of the rounds' ratios, so drift cancels. */
@@ -93,28 +91,32 @@ final class Row {
                 .filter(others)
                 .max(moreIsBetter ? byFigure : byFigure.reversed())
                 .orElseThrow();
-        double ratio = median(IntStream.range(0, rounds)
+        double ratio = Results.median(IntStream.range(0, rounds)
                 .mapToDouble(i -> figure.applyAsDouble(samples(ours).get(i))
                         / figure.applyAsDouble(samples(best).get(i))));
         System.out.printf(Locale.ROOT, "- %s, %s over %s: **%.2f**%n", label, ours, best, ratio);
+        Results.add(title, ours, label + ", over the best other", ratio);
     }
 
     private void print() {
-        System.out.println("\n### " + title + "\n");
-        System.out.println(
-                "| | Per second | Lowest to highest | Median µs | p99 µs | Redis CPU µs | Script calls per 100 |");
-        System.out.println("|---|--:|--:|--:|--:|--:|--:|");
-        samples.forEach((name, turns) -> System.out.printf(
-                Locale.ROOT,
-                "| %s | %,.0f | %,.0f to %,.0f | %,.1f | %,.0f | %.1f | %.2f |%n",
-                name,
-                median(name, Sample::perSecond),
-                turns.stream().mapToDouble(Sample::perSecond).min().orElseThrow(),
-                turns.stream().mapToDouble(Sample::perSecond).max().orElseThrow(),
-                median(name, Sample::median),
-                median(name, Sample::p99),
-                median(name, sample -> sample.redisMicros() / sample.done()),
-                median(name, sample -> 100.0 * sample.scriptCalls() / sample.done())));
+        Map<String, ToDoubleFunction<Sample>> figures = new LinkedHashMap<>();
+        figures.put("Per second", Sample::perSecond);
+        figures.put("Median µs", Sample::median);
+        figures.put("p99 µs", Sample::p99);
+        figures.put("Server CPU µs", sample -> sample.serverCpu() / sample.done());
+        figures.put("Redis CPU µs", Sample::redisCpuPerRequest);
+        figures.put("Script calls per 100", sample -> 100.0 * sample.scriptCalls() / sample.done());
+        System.out.printf(
+                "%n### %s%n%n| | %s |%n|---|%s%n",
+                title, String.join(" | ", figures.keySet()), "--:|".repeat(figures.size()));
+        for (String name : samples.keySet()) {
+            System.out.print("| " + name + " |");
+            figures.forEach((label, figure) -> {
+                Results.add(title, name, label, median(name, figure));
+                System.out.printf(Locale.ROOT, " %,.1f |", median(name, figure));
+            });
+            System.out.println();
+        }
         System.out.println();
     }
 
@@ -131,10 +133,5 @@ final class Row {
                 .flatMap(server -> CPU.matcher(server.admin().info("cpu")).results())
                 .mapToDouble(match -> Double.parseDouble(match.group(1)))
                 .sum();
-    }
-
-    private static double median(DoubleStream values) {
-        double[] sorted = values.sorted().toArray();
-        return sorted[sorted.length / 2];
     }
 }

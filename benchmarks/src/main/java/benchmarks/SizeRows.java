@@ -21,19 +21,16 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
-import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BiConsumer;
-import java.util.function.IntPredicate;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
-import org.springframework.core.task.VirtualThreadTaskExecutor;
 
 /** This limiter alone: every algorithm through every interface, and sizes ten times apart. */
 final class SizeRows {
 
-    static final Duration WARM_UP = Duration.ofSeconds(Integer.getInteger("warm", 2));
-    static final Duration TURN = Duration.ofMillis(500);
+    static final Duration WARM_UP = Pace.of(500);
+    static final Duration TURN = Pace.SHORT_TURN;
     static final int CALLERS = 10_000;
 
     private static final Map<String, String> ALGORITHMS = new TreeMap<>(Map.of(
@@ -56,9 +53,6 @@ final class SizeRows {
             row("Full sliding windows" + where, (row, open) -> windows(row, open, threads));
         }
         row("Policies and handlers, in memory, one thread", this::policies);
-        if (Runtime.version().feature() >= 21) {
-            row("Threads, on Redis", (row, open) -> virtualThreads(row));
-        }
         redis.admin()
                 .info("latencystats")
                 .lines()
@@ -84,15 +78,15 @@ final class SizeRows {
 
     private void algorithms(Row row, List<Runnable> open, Threads threads, boolean onRedis) {
         String[] ids = Contender.ids("account-", CALLERS);
-        row.add("Mock request alone", threads.on(CALLERS, Filters.none()));
+        row.add("Mock request alone", threads.on(CALLERS, ServletDoor.none()));
         ALGORITHMS.keySet().forEach(algorithm -> {
             Map<String, Object> properties = store(redis, onRedis);
             properties.put("ratelimit.redis.key-prefix", algorithm);
             policy(properties, "annotated", algorithm);
-            Filters filters = new Filters(properties, 1);
+            ServletDoor filters = new ServletDoor(properties, 1);
             open.add(filters::close);
-            RateLimiter limiter = filters.bean(RateLimiter.class);
-            Policy policy = filters.bean(Policies.class).get("annotated");
+            RateLimiter limiter = filters.context.getBean(RateLimiter.class);
+            Policy policy = filters.context.getBean(Policies.class).get("annotated");
             row.add(
                             algorithm + ", RateLimiter",
                             threads.on(
@@ -122,14 +116,14 @@ final class SizeRows {
                             (thread, caller) ->
                                     Ours.fromTheStore(limiter.tryAcquire(policy, Caller.of("account", ids[caller])))));
         }
-        row.run(WARM_UP.multipliedBy(4), TURN);
+        row.run(WARM_UP.multipliedBy(6), TURN);
     }
 
     /** Each window is filled over a minute of a clock that the benchmark moves, and then stays full as it slides. */
     private void windows(Row row, List<Runnable> open, Threads threads) {
         int callers = 100;
         String[] ids = Contender.ids("account-", callers);
-        for (int size : List.of(250, 2_500, 25_000)) {
+        for (int size : List.of(100, 2_500, 25_000)) {
             AtomicLong requests = new AtomicLong();
             long start = System.currentTimeMillis();
             InstantSource clock = () -> Instant.ofEpochMilli(start + requests.get() * 60_000 / size / callers);
@@ -153,12 +147,12 @@ final class SizeRows {
 
     private void policies(Row row, List<Runnable> open) {
         Threads thread = new Threads(1);
-        row.add("Mock request alone", thread.on(CALLERS, Filters.none()));
+        row.add("Mock request alone", thread.on(CALLERS, ServletDoor.none()));
         for (int tens : List.of(1, 10)) {
             Map<String, Object> properties = store(redis, false);
             policy(properties, "annotated", "token-bucket");
             IntStream.range(0, 20 * tens).forEach(i -> policy(properties, "p" + i, "token-bucket"));
-            Filters filters = new Filters(properties, 50 * tens);
+            ServletDoor filters = new ServletDoor(properties, 50 * tens);
             open.add(filters::close);
             String size = 20 * tens + " policies, " + 50 * tens + " annotated handlers, ";
             row.add(
@@ -174,18 +168,6 @@ final class SizeRows {
                     .add(size + "not covered", thread.on(CALLERS, filters.get(caller -> "/assets/" + caller, false)));
         }
         row.run(WARM_UP, TURN);
-    }
-
-    private void virtualThreads(Row row) {
-        IntPredicate bucket =
-                new Ours(Deployment.of(redis)).bucket("v", Contender.ids("account-", CALLERS), Contender.AMPLE);
-        ThreadFactory virtual = new VirtualThreadTaskExecutor().getVirtualThreadFactory();
-        for (Threads threads : List.of(new Threads(64), new Threads(200, virtual), new Threads(2_000, virtual))) {
-            row.add(
-                    threads.count() + (threads.count() == 64 ? " platform threads" : " virtual threads"),
-                    threads.on(CALLERS, (thread, caller) -> bucket.test(caller)));
-        }
-        row.run(WARM_UP.multipliedBy(3), TURN.multipliedBy(4));
     }
 
     private void row(String title, BiConsumer<Row, List<Runnable>> rows) {
