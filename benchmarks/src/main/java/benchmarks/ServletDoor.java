@@ -1,5 +1,9 @@
 package benchmarks;
 
+import jakarta.servlet.ServletInputStream;
+import java.io.ByteArrayInputStream;
+import org.springframework.mock.web.DelegatingServletInputStream;
+
 import static java.util.Objects.requireNonNull;
 
 import dev.ratelimit.spring.CallerResolver;
@@ -89,14 +93,29 @@ final class ServletDoor extends Door {
     }
 
     private static MockHttpServletRequest request(String path, int caller, byte[] json) {
-        MockHttpServletRequest request =
-                new MockHttpServletRequest(SERVLET_CONTEXT, json.length == 0 ? "GET" : "POST", path);
+        MockHttpServletRequest request = json.length == 0 ? new MockHttpServletRequest(SERVLET_CONTEXT, "GET", path) : post(path, json);
         request.addHeader(Server.ACCOUNT, IDS[caller]);
-        if (json.length > 0) {
-            request.setContentType("application/json");
-            request.addHeader("Content-Length", json.length);
-            request.setContent(json);
-        }
+        return request;
+    }
+
+    /** The mock's own stream gives one byte at a time, as no container does. */
+    private static MockHttpServletRequest post(String path, byte[] json) {
+        MockHttpServletRequest request = new MockHttpServletRequest(SERVLET_CONTEXT, "POST", path) {
+            private final ServletInputStream body = new DelegatingServletInputStream(new ByteArrayInputStream(json)) {
+                @Override
+                public int read(byte[] bytes, int offset, int length) throws IOException {
+                    return getSourceStream().read(bytes, offset, length);
+                }
+            };
+
+            @Override
+            public ServletInputStream getInputStream() {
+                return body;
+            }
+        };
+        request.setContentType("application/json");
+        request.addHeader("Content-Length", json.length);
+        request.setContent(json);
         return request;
     }
 

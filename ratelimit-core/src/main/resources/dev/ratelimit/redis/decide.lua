@@ -1,5 +1,5 @@
 -- Reads the limits and the keys, decides, and writes.
-local meters, counters, logs, slots, queues = {}, nil, nil, nil, nil
+local meters, counters, logs, slots, queues = { 0 }, nil, nil, nil, nil
 for m = 1, meterCount do
   local kind, id, size, refill, period
   kind, id, size, refill, period, cursor = read('<Biddd', input, cursor)
@@ -35,7 +35,7 @@ end
 -- it must be written, its way of storing. They begin as copies so that they are of full size.
 local states = redis.call('MGET', unpack(KEYS))
 local expiries, shifts, changed = { unpack(states) }, { unpack(states) }, { unpack(states) }
-local status, output, count = OK, { unpack(states) }, 0
+local status, output, count = OK, { 0, 0, 0, unpack(states) }, 0
 
 -- When the slowest enforced limit of the decision at hand has room.
 local lastTurn
