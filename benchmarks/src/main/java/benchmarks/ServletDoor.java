@@ -1,9 +1,5 @@
 package benchmarks;
 
-import jakarta.servlet.ServletInputStream;
-import java.io.ByteArrayInputStream;
-import org.springframework.mock.web.DelegatingServletInputStream;
-
 import static java.util.Objects.requireNonNull;
 
 import dev.ratelimit.spring.CallerResolver;
@@ -11,13 +7,16 @@ import dev.ratelimit.spring.RateLimited;
 import jakarta.servlet.Filter;
 import jakarta.servlet.FilterChain;
 import jakarta.servlet.ServletException;
+import jakarta.servlet.ServletInputStream;
 import jakarta.servlet.http.HttpServletResponse;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.lang.reflect.Method;
 import java.util.Map;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import org.springframework.boot.web.servlet.FilterRegistrationBean;
+import org.springframework.mock.web.DelegatingServletInputStream;
 import org.springframework.mock.web.MockHttpServletRequest;
 import org.springframework.mock.web.MockHttpServletResponse;
 import org.springframework.mock.web.MockServletContext;
@@ -93,7 +92,8 @@ final class ServletDoor extends Door {
     }
 
     private static MockHttpServletRequest request(String path, int caller, byte[] json) {
-        MockHttpServletRequest request = json.length == 0 ? new MockHttpServletRequest(SERVLET_CONTEXT, "GET", path) : post(path, json);
+        MockHttpServletRequest request =
+                json.length == 0 ? new MockHttpServletRequest(SERVLET_CONTEXT, "GET", path) : post(path, json);
         request.addHeader(Server.ACCOUNT, IDS[caller]);
         return request;
     }
