@@ -24,6 +24,8 @@ public record Catalog(
         ResponseForm defaultResponse,
         ExemptProperties exempt) {
 
+    private static final int NAMES_LISTED = 50;
+
     /** None for a method that has no annotation. */
     public List<PolicyUse> usesOf(AnnotatedMethod method) {
         return uses.getOrDefault(method, List.of());
@@ -32,6 +34,12 @@ public record Catalog(
     /** An inline policy has the default of every setting. */
     public PolicyProperties propertiesOf(PolicyRule policy) {
         return requireNonNullElse(properties.get(policy.name()), PolicyProperties.of(Map.of(), Map.of()));
+    }
+
+    /** The named policies, for a message. There may be thousands. */
+    String listNames() {
+        List<String> first = properties.keySet().stream().limit(NAMES_LISTED).toList();
+        return first + (properties.size() > first.size() ? " and " + (properties.size() - first.size()) + " more" : "");
     }
 
     /** How to answer for a usage, also one of a policy that was built in code. */

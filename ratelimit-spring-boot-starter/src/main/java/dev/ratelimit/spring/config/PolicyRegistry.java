@@ -85,8 +85,8 @@ public final class PolicyRegistry implements Policies, SmartInitializingSingleto
                     .compile(name, PolicyProperties.of(Map.of("unlimited", any), Map.of()), false);
         }
         if (policy == null) {
-            throw new IllegalArgumentException("No rate-limit policy with limits is named '" + name + "'. There are "
-                    + current.properties().keySet());
+            throw new IllegalArgumentException(
+                    "No rate-limit policy with limits is named '" + name + "'. There are " + current.listNames());
         }
         return policy;
     }
@@ -177,7 +177,7 @@ public final class PolicyRegistry implements Policies, SmartInitializingSingleto
             adopt(next);
         }
         catalog = next;
-        LOG.info("The rate-limit policies are now " + next.properties().keySet());
+        LOG.info("The rate-limit policies are now " + next.listNames());
     }
 
     private void adopt(Catalog next) {

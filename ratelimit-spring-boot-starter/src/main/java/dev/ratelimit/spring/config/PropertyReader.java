@@ -21,12 +21,13 @@ import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.boot.context.properties.bind.PlaceholdersResolver;
 import org.springframework.boot.context.properties.bind.PropertySourcesPlaceholdersResolver;
 import org.springframework.boot.context.properties.source.ConfigurationProperty;
+import org.springframework.boot.context.properties.source.ConfigurationPropertyCaching;
 import org.springframework.boot.context.properties.source.ConfigurationPropertyName;
 import org.springframework.boot.context.properties.source.ConfigurationPropertyName.Form;
 import org.springframework.boot.context.properties.source.ConfigurationPropertySource;
 import org.springframework.boot.context.properties.source.ConfigurationPropertySources;
 import org.springframework.boot.context.properties.source.IterableConfigurationPropertySource;
-import org.springframework.boot.context.properties.source.MapConfigurationPropertySource;
+import org.springframework.boot.env.OriginTrackedMapPropertySource;
 import org.springframework.boot.origin.Origin;
 import org.springframework.core.NestedExceptionUtils;
 import org.springframework.core.convert.ConversionService;
@@ -68,12 +69,19 @@ public final class PropertyReader {
         flat.forEach((name, value) -> prefixed.put(
                 name.startsWith(POLICIES + ".") ? name : POLICIES + (name.startsWith("[") ? "" : ".") + name,
                 requireNonNullElse(value, "")));
-        return new PropertyReader(List.of(new MapConfigurationPropertySource(prefixed)), PlaceholdersResolver.NONE)
+        return new PropertyReader(List.of(sourceOf(prefixed)), PlaceholdersResolver.NONE)
                 .read()
                 .policies();
     }
 
+    /** Without its cache, a source goes through all its names whenever it is asked for one in another spelling. */
     private RateLimitProperties read() {
+        try (var unused = ConfigurationPropertyCaching.get(sources).override()) {
+            return checkAndBind();
+        }
+    }
+
+    private RateLimitProperties checkAndBind() {
         for (int i = sources.size() - 1; i >= 0; i--) {
             ConfigurationPropertySource source = sources.get(i);
             names(source).forEach(this::declare);
@@ -126,9 +134,13 @@ public final class PropertyReader {
 
     private Map<String, PolicyProperties> policies(PolicySources split) {
         Map<String, PolicyProperties> policies = new LinkedHashMap<>();
+        // One binder for all, since each reads the records' annotations anew, which takes longer than the binding.
+        List<ConfigurationPropertySource> own = new ArrayList<>();
+        Binder binder = binder(own);
         for (ConfigurationPropertyName name : split.names()) {
-            binder(split.of(name))
-                    .bind(name, Bindable.of(PolicyProperties.class), new Handler())
+            own.clear();
+            own.addAll(split.of(name));
+            binder.bind(name, Bindable.of(PolicyProperties.class), new Handler())
                     .ifBound(policy -> policies.put(
                             requireNonNull(declared.get(POLICIES)).get(name.getLastElement(Form.UNIFORM)), policy));
         }
@@ -141,13 +153,18 @@ public final class PropertyReader {
 
     /** Reads {@code minute: 5/min} as {@code minute.rate: 5/min}, so that either form can override the other. */
     private static ConfigurationPropertySource spelledOut(ConfigurationPropertySource source) {
-        MapConfigurationPropertySource rates = new MapConfigurationPropertySource();
+        Map<String, Object> rates = new LinkedHashMap<>();
         names(source)
                 .filter(name -> Schema.impliedSetting(name) != null)
                 .forEach(name -> rates.put(
                         name + "." + Schema.impliedSetting(name),
                         requireNonNull(source.getConfigurationProperty(name)).getValue()));
-        return rates;
+        return sourceOf(rates);
+    }
+
+    private static ConfigurationPropertySource sourceOf(Map<String, Object> properties) {
+        return requireNonNull(
+                ConfigurationPropertySource.from(new OriginTrackedMapPropertySource("source", properties, true)));
     }
 
     private void declare(ConfigurationPropertyName name) {

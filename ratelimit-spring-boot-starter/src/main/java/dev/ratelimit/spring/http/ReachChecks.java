@@ -28,22 +28,25 @@ final class ReachChecks {
     private final HttpRules rules;
     private final WebStack stack;
     private final Environment environment;
-    private final List<String> served;
+    private final PathIndex<String> served = new PathIndex<>();
+    private final UnreachableLimits unreachable;
     private final Set<String> warnings = new LinkedHashSet<>();
 
     ReachChecks(HttpRules rules, WebStack stack, Environment environment) {
         this.rules = rules;
         this.stack = stack;
         this.environment = environment;
-        this.served = Stream.concat(
+        this.unreachable = new UnreachableLimits(rules);
+        Stream.concat(
                         rules.routes().stream().map(route -> route.pattern.getPatternString()),
                         stack.otherPaths().stream())
-                .distinct()
-                .toList();
+                .forEach(path -> served.add(path, path));
     }
 
     /** Logs the warnings that are not among those already given, and returns all. */
     Set<String> run(Set<String> given) {
+        // First, as the other checks compare all the policies that one request meets with each other.
+        checkDecisionSize();
         for (HttpPolicy policy : rules.policies.values()) {
             ConfigLocation location = policy.location().at("paths");
             for (PathPattern pattern : policy.scope.paths()) {
@@ -57,7 +60,6 @@ final class ReachChecks {
                 checkMethods(attachment, route);
             }
         }
-        checkDecisionSize();
         warnings.stream().filter(warning -> !given.contains(warning)).forEach(LOG::warn);
         return warnings;
     }
@@ -76,7 +78,7 @@ final class ReachChecks {
                                 .formatted(method, pattern));
             }
         }
-        UnreachableLimits.find(rules, policy, pattern, route).forEach(warnings::add);
+        unreachable.find(policy, pattern, route).forEach(warnings::add);
     }
 
     /** A variable that the pattern lacks would count every request by address. */
@@ -98,7 +100,7 @@ final class ReachChecks {
 
     private void checkServed(ConfigLocation location, PathPattern pattern) {
         String path = pattern.getPatternString();
-        if (served.stream().anyMatch(other -> PathSamples.overlap(path, other))
+        if (served.overlaps(path)
                 || Methods.KNOWN.stream().anyMatch(method -> stack.security().answersItself(method, path))) {
             return;
         }
@@ -151,7 +153,7 @@ final class ReachChecks {
         rules.routes()
                 .forEach(route ->
                         route.attachments.forEach(attachment -> index.add(route.pattern, attachment.policy())));
-        index.forEachOverlap(policies -> {
+        index.forEachOverlap(policy -> policy.rule.limits().size(), RateLimiter.MAX_CLAIMS, policies -> {
             for (Stage stage : Stage.values()) {
                 for (String method : Methods.KNOWN) {
                     long limits = policies.stream()

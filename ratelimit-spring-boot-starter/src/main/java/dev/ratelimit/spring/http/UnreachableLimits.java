@@ -1,5 +1,8 @@
 package dev.ratelimit.spring.http;
 
+import static java.util.stream.Collectors.counting;
+import static java.util.stream.Collectors.groupingBy;
+
 import dev.ratelimit.Algorithm;
 import dev.ratelimit.Limit;
 import dev.ratelimit.spring.policy.LimitRule;
@@ -18,10 +21,22 @@ import org.springframework.web.util.pattern.PathPattern;
 /** Finds limits that no caller can use up, because another policy always refuses first. */
 final class UnreachableLimits {
 
-    private UnreachableLimits() {}
+    private final HttpRules rules;
+
+    /** How many routes have each policy by annotation. */
+    private final Map<HttpPolicy, Long> routes;
+
+    UnreachableLimits(HttpRules rules) {
+        this.rules = rules;
+        this.routes = rules.routes().stream()
+                .flatMap(route -> route.attachments.stream()
+                        .map(HttpPolicy.Attachment::policy)
+                        .distinct())
+                .collect(groupingBy(policy -> policy, counting()));
+    }
 
     /** Returns a warning for each of the policy's limits that is overruled, for every method, on a pattern or a route. */
-    static Stream<String> find(HttpRules rules, HttpPolicy policy, PathPattern pattern, @Nullable Route route) {
+    Stream<String> find(HttpPolicy policy, PathPattern pattern, @Nullable Route route) {
         String path = PathSamples.of(pattern);
         Map<String, List<Match>> byMethod = new LinkedHashMap<>();
         Methods.KNOWN.stream()
@@ -29,12 +44,7 @@ final class UnreachableLimits {
                 .forEach(method -> byMethod.put(method, rules.describe(path, method, route)));
         // A policy that many routes share is meant to be more than any one of them allows.
         boolean shared = !policy.rule.inline()
-                && (policy.scope.paths().size() > 1
-                        || rules.routes().stream()
-                                                .filter(other -> other.has(policy.rule))
-                                                .count()
-                                        + policy.scope.paths().size()
-                                > 1);
+                && routes.getOrDefault(policy, 0L) + policy.scope.paths().size() > 1;
         return policy.rule.limits().stream().flatMap(limit -> {
             List<Optional<LimitRule>> tighter = new ArrayList<>();
             byMethod.forEach((method, matches) -> matches.stream()
