@@ -4,11 +4,14 @@ import dev.ratelimit.Decision;
 import dev.ratelimit.Usage;
 import dev.ratelimit.spring.RefusalEvent;
 import dev.ratelimit.spring.ShadowRefusalEvent;
+import dev.ratelimit.spring.policy.CurrentRoute;
 import dev.ratelimit.spring.policy.UserCode;
 import dev.ratelimit.store.Warnings;
+import java.util.Objects;
 import java.util.function.Predicate;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
+import org.jspecify.annotations.Nullable;
 import org.springframework.context.ApplicationEventPublisher;
 
 /** Publishes refusals and what happens to quotas as application events. */
@@ -29,7 +32,7 @@ public final class DecisionEvents {
     public void decided(Decision decision) {
         for (Usage usage : decision.usages()) {
             if (decision.admitted() && usage.exceeded()) {
-                publish(new ShadowRefusalEvent(usage));
+                publish(new ShadowRefusalEvent(usage, route()));
             }
             for (String policy : usage.caller().policiesWithAllowances()) {
                 if (!policy.equals(usage.policy().name()) && !isPolicy.test(policy)) {
@@ -43,11 +46,20 @@ public final class DecisionEvents {
             if (LOG.isDebugEnabled()) {
                 LOG.debug(refusedBy.caller() + " " + decision);
             }
-            publish(new RefusalEvent(decision, refusedBy));
+            publish(new RefusalEvent(decision, refusedBy, route()));
         }
     }
 
     public void publish(Object event) {
+        publish(publisher, event);
+    }
+
+    private static @Nullable String route() {
+        return Objects.toString(CurrentRoute.get(), null);
+    }
+
+    /** A listener that throws is logged. */
+    public static void publish(ApplicationEventPublisher publisher, Object event) {
         UserCode.call(publisher, listeners -> {
             listeners.publishEvent(event);
             return event;

@@ -6,7 +6,7 @@ import static java.util.Objects.requireNonNullElseGet;
 
 import dev.ratelimit.Caller;
 import dev.ratelimit.spring.policy.Key;
-import dev.ratelimit.spring.policy.Methods;
+import dev.ratelimit.spring.policy.RequestRoute;
 import dev.ratelimit.spring.policy.Source;
 import dev.ratelimit.spring.policy.Subject;
 import dev.ratelimit.spring.policy.UserCode;
@@ -81,7 +81,7 @@ final class RequestSubject implements Subject {
     public List<Caller> values(Source part) {
         return switch (part.type()) {
             case IP -> List.of(substitute());
-            case ROUTE -> callers(part, List.of(routeMethod() + " " + template()), text -> text);
+            case ROUTE -> callers(part, List.of(new RequestRoute(method(), template()).toString()), text -> text);
             case HEADER -> spelled(part, request.headers(part.name()), text -> text);
             case PARAM, QUERY -> {
                 List<Caller> values = spelled(part, field(part), KeySpellings::fold);
@@ -196,19 +196,9 @@ final class RequestSubject implements Subject {
                         .toList();
     }
 
-    /** Made-up methods count as one, so that they get no new allowance. */
-    private String routeMethod() {
-        return method().equals("HEAD") ? "GET" : Methods.KNOWN.contains(method()) ? method() : "*";
-    }
-
     /** Requests that no route serves share their policy's pattern, so that made-up paths get no new allowance. */
     private String template() {
-        List<Route> routes = routes();
-        if (RouteTable.isCertain(routes)) {
-            return routes.get(0).pattern.getPatternString();
-        }
-        RequestView.ChosenHandler chosen = request.handler();
-        String pattern = chosen == null ? null : chosen.pattern();
+        String pattern = RouteFinder.template(routes(), request::handler);
         return pattern != null
                 ? pattern
                 : match == null ? "/**" : match.pattern().getPatternString();

@@ -4,6 +4,7 @@ import dev.ratelimit.Decision;
 import dev.ratelimit.RateLimiter;
 import dev.ratelimit.spring.policy.Charges;
 import dev.ratelimit.spring.policy.ClaimList;
+import dev.ratelimit.spring.policy.CurrentRoute;
 import dev.ratelimit.spring.policy.PolicySet;
 import dev.ratelimit.spring.policy.Suspects;
 import java.util.concurrent.CompletableFuture;
@@ -56,7 +57,8 @@ public final class LimitedCall {
     /** The same without blocking. Unless the answer is there at once, the future completes on the executor. */
     @SuppressWarnings("FutureReturnValueIgnored") // Nobody waits for a call that is cancelled.
     public CompletableFuture<Void> admit(Executor executor) {
-        CompletableFuture<Decision> decided = limiter.acquireAsync(claims.claims(), claims.maxWait(), executor);
+        CompletableFuture<Decision> decided = CurrentRoute.carried(
+                executor, carrier -> limiter.acquireAsync(claims.claims(), claims.maxWait(), carrier));
         CompletableFuture<Void> admitted = decided.thenCompose(
                 decision -> continuedOn(executor, countRefusal(decision)).thenRun(() -> record(decision)));
         cancelled.thenRun(() -> {

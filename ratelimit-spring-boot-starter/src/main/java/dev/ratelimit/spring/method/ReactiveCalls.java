@@ -2,6 +2,8 @@ package dev.ratelimit.spring.method;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.ratelimit.spring.policy.CurrentRoute;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.IntSupplier;
 import org.reactivestreams.Publisher;
@@ -23,8 +25,14 @@ public final class ReactiveCalls {
 
     /** Completes at the call's turn, or fails with its refusal. Cancelling it is left to {@link LimitedCall#cancel}. */
     public static Mono<Void> admit(LimitedCall call, Executor executor) {
-        // As a value, because Reactor logs an error that comes after a cancellation.
-        return Mono.fromFuture(() -> call.admit(executor).handle((admitted, failure) -> failure), true)
+        return Mono.deferContextual(context -> {
+                    CurrentRoute.Finder request = context.getOrDefault(CurrentRoute.Finder.class, null);
+                    CompletableFuture<Void> turn = request == null
+                            ? call.admit(executor)
+                            : CurrentRoute.during(request, () -> call.admit(executor));
+                    // As a value, because Reactor logs an error that comes after a cancellation.
+                    return Mono.fromFuture(turn.handle((admitted, failure) -> failure), true);
+                })
                 .flatMap(failure -> Mono.error(requireNonNullElse(failure.getCause(), failure)));
     }
 

@@ -9,6 +9,8 @@ import dev.ratelimit.spring.http.HttpLimiter.Phase;
 import dev.ratelimit.spring.http.Match;
 import dev.ratelimit.spring.http.Preflights;
 import dev.ratelimit.spring.http.RefusalResponse;
+import dev.ratelimit.spring.http.RouteFinder;
+import dev.ratelimit.spring.policy.InvalidRequestException;
 import dev.ratelimit.spring.policy.Stage;
 import java.net.URI;
 import java.util.List;
@@ -87,8 +89,13 @@ public final class BeforeAuthenticationWebFilter implements WebFilter, Ordered {
     }
 
     private Mono<Void> passOn(LimitedRequest request, ReactiveView view, List<Match> matches, WebFilterChain chain) {
-        // A failed authentication is counted after the body has been consumed.
-        HttpLimiter.fieldsOfFailures(matches).forEach(view::bodyValues);
+        try {
+            // A failed authentication is counted after the body has been consumed.
+            HttpLimiter.fieldsOfFailures(matches).forEach(view::bodyValues);
+        } catch (InvalidRequestException e) {
+            ReactiveLimiter.observe(view, new RouteFinder(request.rules, view, matches, view::handlerAtOnce));
+            throw e;
+        }
         request.response.judgeDenials(status -> withFacts(() -> judge(status, request, view, matches))
                 // An invalid request is denied as it is.
                 .filter(refusal -> refusal.refusal() != null)

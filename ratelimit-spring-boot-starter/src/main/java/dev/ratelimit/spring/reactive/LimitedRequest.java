@@ -9,7 +9,9 @@ import dev.ratelimit.spring.http.RefusalResponse;
 import dev.ratelimit.spring.http.RequestState;
 import dev.ratelimit.spring.http.SignIn;
 import dev.ratelimit.spring.policy.ClaimList;
+import dev.ratelimit.spring.policy.CurrentRoute;
 import dev.ratelimit.spring.policy.InvalidRequestException;
+import dev.ratelimit.spring.policy.RequestRoute;
 import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
@@ -19,13 +21,14 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.http.server.reactive.ServerHttpRequest;
 import org.springframework.http.server.reactive.ServerHttpResponse;
 import org.springframework.web.ErrorResponse;
+import org.springframework.web.reactive.HandlerMapping;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.util.context.ContextView;
 
 /** One request, from the moment that the server hands it over until it has been settled. */
-public final class LimitedRequest {
+public final class LimitedRequest implements CurrentRoute.Finder {
 
     private static final String ATTRIBUTE = LimitedRequest.class.getName();
 
@@ -60,7 +63,17 @@ public final class LimitedRequest {
 
     /** Returns null outside of a request. */
     public static @Nullable LimitedRequest in(ContextView context) {
-        return context.getOrDefault(LimitedRequest.class, null);
+        return context.getOrDefault(CurrentRoute.Finder.class, null);
+    }
+
+    /** The route that WebFlux has chosen, for the decisions of limited methods. */
+    @Override
+    public @Nullable RequestRoute find() {
+        ReactiveView view = latest;
+        return view == null
+                ? null
+                : RequestRoute.chosen(
+                        view.method(), view.exchange.getAttribute(HandlerMapping.BEST_MATCHING_PATTERN_ATTRIBUTE));
     }
 
     /** Takes the outcome of its authentication. */
@@ -89,7 +102,7 @@ public final class LimitedRequest {
                                                 : 500),
                         // A client that hangs up before the answer has earned no refund.
                         same -> end(response.isCommitted() ? response.status() : RequestState.NO_STATUS))
-                .contextWrite(context -> context.put(LimitedRequest.class, this));
+                .contextWrite(context -> context.put(CurrentRoute.Finder.class, this));
     }
 
     /** The request as a filter sees it. */

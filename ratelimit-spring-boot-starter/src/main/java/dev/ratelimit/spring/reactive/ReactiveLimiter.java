@@ -15,7 +15,9 @@ import dev.ratelimit.spring.http.HttpLimiter;
 import dev.ratelimit.spring.http.HttpRules;
 import dev.ratelimit.spring.http.Match;
 import dev.ratelimit.spring.http.RefusalResponse;
+import dev.ratelimit.spring.http.RouteFinder;
 import dev.ratelimit.spring.policy.ClaimList;
+import dev.ratelimit.spring.policy.CurrentRoute;
 import dev.ratelimit.spring.policy.InvalidRequestException;
 import dev.ratelimit.spring.policy.LimitRule;
 import dev.ratelimit.spring.policy.PolicyUse;
@@ -30,6 +32,7 @@ import java.util.stream.Stream;
 import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.context.ApplicationContext;
 import org.springframework.http.codec.ServerCodecConfigurer;
+import org.springframework.http.server.reactive.observation.ServerRequestObservationContext;
 import org.springframework.util.function.SingletonSupplier;
 import org.springframework.web.server.ServerWebExchange;
 import org.springframework.web.server.adapter.WebHttpHandlerBuilder;
@@ -157,14 +160,24 @@ public final class ReactiveLimiter implements ReactiveRateLimits, SmartInitializ
     /** Decides on the limits that the request has not met yet, and sets the headers. Empty if it may go on. */
     Mono<RefusalResponse> decide(
             LimitedRequest request, HttpLimiter.Phase phase, List<Match> matches, ReactiveView view) {
+        RouteFinder route = new RouteFinder(request.rules, view, matches, view::handlerAtOnce);
         return withFacts(() -> {
-            try {
-                ClaimList claims = http.claims(request.state(), phase, matches, view);
-                return claims.claims().isEmpty() ? Mono.empty() : acquire(request, phase, claims);
-            } catch (InvalidRequestException e) {
-                return Mono.just(RefusalResponse.of(e));
-            }
-        });
+                    try {
+                        ClaimList claims = http.claims(request.state(), phase, matches, view);
+                        return claims.claims().isEmpty() ? Mono.empty() : acquire(request, phase, claims, route);
+                    } catch (InvalidRequestException e) {
+                        return Mono.just(RefusalResponse.of(e));
+                    }
+                })
+                .doOnNext(refusal -> observe(view, route));
+    }
+
+    /** Gives {@code http.server.requests} the route of a refusal, which WebFlux will not come to do. */
+    static void observe(ReactiveView view, RouteFinder route) {
+        ServerRequestObservationContext.findCurrent(view.exchange.getAttributes())
+                .filter(observation -> observation.getPathPattern() == null)
+                .ifPresent(
+                        observation -> observation.setPathPattern(route.find().template()));
     }
 
     /** The same, and then either writes the refusal or goes on. */
@@ -193,10 +206,13 @@ public final class ReactiveLimiter implements ReactiveRateLimits, SmartInitializ
     }
 
     /** The decision is recorded apart from the subscriber, who may have left: its permit must be settled anyway. */
-    private Mono<RefusalResponse> acquire(LimitedRequest request, HttpLimiter.Phase phase, ClaimList claims) {
+    private Mono<RefusalResponse> acquire(
+            LimitedRequest request, HttpLimiter.Phase phase, ClaimList claims, RouteFinder route) {
         return Mono.create(sink -> {
-            CompletableFuture<Decision> decided =
-                    limiter.acquireAsync(claims.claims(), claims.maxWait(), request.connection::resume);
+            CompletableFuture<Decision> decided = CurrentRoute.during(
+                    route,
+                    request.connection::resume,
+                    executor -> limiter.acquireAsync(claims.claims(), claims.maxWait(), executor));
             sink.onCancel(() -> decided.cancel(false));
             var unused = decided.thenApply(decision -> request.record(phase, claims, decision))
                     .whenComplete((refusal, failure) -> {

@@ -22,8 +22,12 @@ import java.util.concurrent.CompletionException;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
+import org.springframework.core.io.buffer.DataBuffer;
+import org.springframework.http.server.reactive.ServerHttpRequest;
+import org.springframework.http.server.reactive.ServerHttpRequestDecorator;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.Exceptions;
+import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.util.context.ContextView;
 
@@ -104,6 +108,23 @@ final class ReactiveView implements RequestView {
     public @Nullable ChosenHandler handler() {
         // A route's predicate may read the body.
         return fact("handler", () -> body.lend(exchange, lent -> limiter.stack.handlerOf(new ScratchExchange(lent))));
+    }
+
+    /** As {@link #handler}, for a request that is not worth a wait or the reading of its body. */
+    @Nullable
+    ChosenHandler handlerAtOnce() {
+        ServerHttpRequest bodiless = new ServerHttpRequestDecorator(exchange.getRequest()) {
+            @Override
+            public Flux<DataBuffer> getBody() {
+                return Flux.empty();
+            }
+        };
+        CompletableFuture<@Nullable ChosenHandler> chosen = limiter.stack
+                .handlerOf(
+                        new ScratchExchange(exchange.mutate().request(bodiless).build()))
+                .contextWrite(context)
+                .toFuture();
+        return chosen.cancel(false) ? null : chosen.join();
     }
 
     @Override

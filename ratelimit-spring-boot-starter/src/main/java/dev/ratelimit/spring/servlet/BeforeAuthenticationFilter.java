@@ -6,7 +6,10 @@ import dev.ratelimit.spring.http.Match;
 import dev.ratelimit.spring.http.Preflights;
 import dev.ratelimit.spring.http.RefusalResponse;
 import dev.ratelimit.spring.http.RequestState;
+import dev.ratelimit.spring.http.RouteFinder;
+import dev.ratelimit.spring.policy.CurrentRoute;
 import dev.ratelimit.spring.policy.InvalidRequestException;
+import dev.ratelimit.spring.policy.RequestRoute;
 import dev.ratelimit.spring.policy.Stage;
 import jakarta.servlet.DispatcherType;
 import jakarta.servlet.FilterChain;
@@ -19,6 +22,7 @@ import java.util.List;
 import org.springframework.web.context.request.RequestAttributes;
 import org.springframework.web.context.request.RequestContextHolder;
 import org.springframework.web.context.request.ServletRequestAttributes;
+import org.springframework.web.servlet.HandlerMapping;
 
 /**
  * The filter ahead of Spring Security. It sets request ids, applies the policies that guard authentication, and watches
@@ -42,6 +46,9 @@ public final class BeforeAuthenticationFilter extends HttpFilter {
             return;
         }
         boolean threw = true;
+        // For the decisions of limited methods and of the application's own code.
+        CurrentRoute.Finder outer = CurrentRoute.set(() -> RequestRoute.chosen(
+                request.getMethod(), request.getAttribute(HandlerMapping.BEST_MATCHING_PATTERN_ATTRIBUTE)));
         try {
             guard(request, response, chain);
             threw = false;
@@ -51,6 +58,7 @@ public final class BeforeAuthenticationFilter extends HttpFilter {
                 throw e;
             }
         } finally {
+            CurrentRoute.set(outer);
             settleWhenComplete(request, response, threw);
         }
     }
@@ -111,7 +119,8 @@ public final class BeforeAuthenticationFilter extends HttpFilter {
             // A failed authentication is counted after the body has been consumed.
             HttpLimiter.fieldsOfFailures(matches).forEach(view::bodyValues);
         } catch (InvalidRequestException e) {
-            limiter.refusals.write(RefusalResponse.of(e), request, response);
+            RouteFinder route = new RouteFinder(rules, view, matches, view::handler);
+            limiter.refusals.write(ServletLimiter.observed(RefusalResponse.of(e), view, route), request, response);
             return;
         }
         HttpServletResponse watched = new DenialWatch(

@@ -12,7 +12,9 @@ import dev.ratelimit.spring.http.HttpRules;
 import dev.ratelimit.spring.http.Match;
 import dev.ratelimit.spring.http.RefusalResponse;
 import dev.ratelimit.spring.http.RequestState;
+import dev.ratelimit.spring.http.RouteFinder;
 import dev.ratelimit.spring.policy.ClaimList;
+import dev.ratelimit.spring.policy.CurrentRoute;
 import dev.ratelimit.spring.policy.InvalidRequestException;
 import dev.ratelimit.spring.policy.PolicyRule;
 import dev.ratelimit.spring.policy.Subject;
@@ -26,6 +28,7 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.context.ApplicationContext;
 import org.springframework.core.env.Environment;
 import org.springframework.util.function.SingletonSupplier;
+import org.springframework.web.filter.ServerHttpObservationFilter;
 
 /** Takes a servlet request through the steps of the {@link HttpLimiter}, on the request's own thread. */
 public final class ServletLimiter implements RateLimits {
@@ -113,6 +116,8 @@ public final class ServletLimiter implements RateLimits {
             ServletView view,
             HttpServletResponse response)
             throws IOException {
+        RouteFinder route = new RouteFinder(state.rules(), view, matches, view::handler);
+        CurrentRoute.Finder outer = CurrentRoute.set(route);
         try {
             ClaimList claims = http.claims(state, phase, matches, view);
             if (claims.claims().isEmpty()) {
@@ -128,15 +133,25 @@ public final class ServletLimiter implements RateLimits {
                 return null;
             }
             state.awaitOffence(refusal.refusal().status());
-            return RefusalResponse.of(state, refusal);
+            return observed(RefusalResponse.of(state, refusal), view, route);
         } catch (InvalidRequestException e) {
-            return RefusalResponse.of(e);
+            return observed(RefusalResponse.of(e), view, route);
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
             throw new InterruptedIOException("Interrupted while the request waited for its turn");
         } finally {
+            CurrentRoute.set(outer);
             ResponseHeaders.write(state, view.request(), response);
         }
+    }
+
+    /** Gives {@code http.server.requests} the route, which Spring MVC will not come to do. */
+    static RefusalResponse observed(RefusalResponse refusal, ServletView view, RouteFinder route) {
+        ServerHttpObservationFilter.findObservationContext(view.request())
+                .filter(observation -> observation.getPathPattern() == null)
+                .ifPresent(
+                        observation -> observation.setPathPattern(route.find().template()));
+        return refusal;
     }
 
     /** The same, and writes any refusal. */
