@@ -31,7 +31,8 @@ class ArchitectureTest {
         "method, policy config http servlet reactive",
         "client, policy config method",
         "security, http servlet reactive method",
-        "actuate, policy config http",
+        "fleet, policy config http",
+        "actuate, policy config http fleet",
         "openapi, policy http",
         "test, ''"
     })

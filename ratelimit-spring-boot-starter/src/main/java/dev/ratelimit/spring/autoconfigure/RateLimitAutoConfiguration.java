@@ -12,6 +12,7 @@ import dev.ratelimit.spring.config.PolicyRegistry;
 import dev.ratelimit.spring.config.PropertyReader;
 import dev.ratelimit.spring.config.RateLimitProperties;
 import dev.ratelimit.spring.config.WebSide;
+import dev.ratelimit.spring.fleet.Activity;
 import dev.ratelimit.store.Store;
 import java.time.Instant;
 import java.util.function.Consumer;
@@ -35,7 +36,7 @@ import org.springframework.util.function.SingletonSupplier;
  * {@code dev.ratelimit.}, so that none clashes with one of the application's.
  */
 @AutoConfiguration
-@Import({StoreConfiguration.class, MonitoringConfiguration.class, MethodConfiguration.class})
+@Import({StoreConfiguration.class, MonitoringConfiguration.class, MethodConfiguration.class, FleetConfiguration.class})
 public final class RateLimitAutoConfiguration {
 
     /** Holds the properties. As a bean of their own, Boot would try to bind them a second time. */
@@ -54,14 +55,17 @@ public final class RateLimitAutoConfiguration {
             Environment environment,
             ApplicationEventPublisher publisher,
             ObjectProvider<PolicyRegistry> policies,
-            ObjectProvider<Instrumentation> metrics) {
+            ObjectProvider<Instrumentation> metrics,
+            ObjectProvider<Activity> activity) {
         if (!settings.properties().enabled()) {
             return RateLimiter.disabled();
         }
         SingletonSupplier<PolicyRegistry> registry = SingletonSupplier.of(policies::getObject);
         DecisionEvents events =
                 new DecisionEvents(publisher, name -> registry.obtain().names().contains(name));
-        Consumer<Decision> decided = events::decided;
+        Activity counts = activity.getIfAvailable();
+        Consumer<Decision> decided =
+                counts == null ? events::decided : ((Consumer<Decision>) counts::record).andThen(events::decided);
         Instrumentation instrumentation = metrics.getIfAvailable();
         int blocked = ContainerThreads.spareFor(environment);
         return instrumentation == null

@@ -27,7 +27,7 @@ final class RedisPolicies {
     }
 
     /** The annotated class comes before the command, which may be a test runner's or a container's. */
-    private static String applicationName(ApplicationContext context) {
+    static String applicationName(ApplicationContext context) {
         return Optional.ofNullable(context.getEnvironment().getProperty("spring.application.name"))
                 .filter(StringUtils::hasText)
                 .or(() -> Stream.of(SpringBootConfiguration.class, EnableAutoConfiguration.class)

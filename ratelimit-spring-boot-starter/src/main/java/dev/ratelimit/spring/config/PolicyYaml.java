@@ -9,13 +9,13 @@ import org.springframework.beans.factory.config.YamlProcessor;
 import org.springframework.core.io.ByteArrayResource;
 
 /** Reads a text of policies into flat properties. */
-final class PolicyYaml extends YamlProcessor {
+public final class PolicyYaml extends YamlProcessor {
 
     private PolicyYaml(String text) {
         setResources(new ByteArrayResource(text.getBytes(UTF_8)));
     }
 
-    static Map<String, Object> flatten(String text) {
+    public static Map<String, Object> flatten(String text) {
         PolicyYaml yaml = new PolicyYaml(text);
         List<Map<String, Object>> documents = new ArrayList<>();
         try {

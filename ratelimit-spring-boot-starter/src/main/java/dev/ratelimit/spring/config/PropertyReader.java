@@ -66,12 +66,19 @@ public final class PropertyReader {
      */
     static Map<String, PolicyProperties> readPolicies(Map<String, ?> flat) {
         Map<String, Object> prefixed = new LinkedHashMap<>();
-        flat.forEach((name, value) -> prefixed.put(
-                name.startsWith(POLICIES + ".") ? name : POLICIES + (name.startsWith("[") ? "" : ".") + name,
-                requireNonNullElse(value, "")));
+        flat.forEach((name, value) -> prefixed.put(prefixed(name), requireNonNullElse(value, "")));
         return new PropertyReader(List.of(sourceOf(prefixed)), PlaceholdersResolver.NONE)
                 .read()
                 .policies();
+    }
+
+    /** Tells whether a flat property of policies holds exempt addresses, however it is spelt. */
+    public static boolean namesExemptAddresses(String name) {
+        return Schema.isExemptAddresses(ConfigurationPropertyName.adapt(prefixed(name), '.'));
+    }
+
+    private static String prefixed(String name) {
+        return name.startsWith(POLICIES + ".") ? name : POLICIES + (name.startsWith("[") ? "" : ".") + name;
     }
 
     /** Without its cache, a source goes through all its names whenever it is asked for one in another spelling. */

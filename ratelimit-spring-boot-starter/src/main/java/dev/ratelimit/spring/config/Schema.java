@@ -26,7 +26,13 @@ final class Schema {
     private static final Pattern KEY = Pattern.compile("(" + LIMIT + "|policies \\S+ ban) key");
     private static final Pattern COST = Pattern.compile("policies \\S+( units \\S+)? cost");
 
+    private static final Pattern ADDRESSES = Pattern.compile("(?i)policies .+ exempt addresses( \\d+)?");
+
     private Schema() {}
+
+    static boolean isExemptAddresses(ConfigurationPropertyName name) {
+        return ADDRESSES.matcher(shape(name)).matches();
+    }
 
     /** The setting that a single value stands for, where settings are expected: a limit's rate, or a cost for any method. */
     static @Nullable String impliedSetting(ConfigurationPropertyName name) {

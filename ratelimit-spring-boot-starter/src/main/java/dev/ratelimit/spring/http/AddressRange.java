@@ -5,23 +5,12 @@ import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** An address, or a CIDR range. */
-final class AddressRange {
+/** Some addresses. */
+interface AddressRange {
+    boolean contains(byte[] address);
 
-    private static final Pattern RANGE = Pattern.compile("([^/\\s]+)(?:\\s*/\\s*(\\d{1,3}))?");
-
-    private final byte[] base;
-    private final int bits;
-    private final String text;
-
-    private AddressRange(byte[] base, int bits, String text) {
-        this.base = base;
-        this.bits = bits;
-        this.text = text;
-    }
-
-    static AddressRange parse(String text) {
-        Matcher range = RANGE.matcher(text.strip());
+    static Plain parse(String text) {
+        Matcher range = Plain.RANGE.matcher(text.strip());
         byte[] base = range.matches() ? Addresses.parse(range.group(1)) : null;
         int bits = base == null ? -1 : range.group(2) == null ? 8 * base.length : Integer.parseInt(range.group(2));
         if (base != null && base.length == 4 && bits >= 96 && text.contains(":")) {
@@ -32,7 +21,7 @@ final class AddressRange {
             throw new IllegalArgumentException("'" + text + "' is not an address or a range. Write one such as"
                     + " 192.0.2.7, 10.0.0.0/8 or 2001:db8::/32; host names are not looked up");
         }
-        return new AddressRange(base, bits, text.strip());
+        return new Plain(base, bits, text.strip());
     }
 
     static boolean anyContains(List<AddressRange> ranges, byte[] address) {
@@ -44,15 +33,32 @@ final class AddressRange {
         return false;
     }
 
-    private boolean contains(byte[] address) {
-        int whole = bits / 8;
-        return address.length == base.length
-                && Arrays.equals(address, 0, whole, base, 0, whole)
-                && (bits % 8 == 0 || ((address[whole] ^ base[whole]) & 0xFF) >> (8 - bits % 8) == 0);
-    }
+    /** An address, or a CIDR range. */
+    final class Plain implements AddressRange {
 
-    @Override
-    public String toString() {
-        return text;
+        private static final Pattern RANGE = Pattern.compile("([^/\\s]+)(?:\\s*/\\s*(\\d{1,3}))?");
+
+        final byte[] base;
+        final int bits;
+        private final String text;
+
+        private Plain(byte[] base, int bits, String text) {
+            this.base = base;
+            this.bits = bits;
+            this.text = text;
+        }
+
+        @Override
+        public boolean contains(byte[] address) {
+            int whole = bits / 8;
+            return address.length == base.length
+                    && Arrays.equals(address, 0, whole, base, 0, whole)
+                    && (bits % 8 == 0 || ((address[whole] ^ base[whole]) & 0xFF) >> (8 - bits % 8) == 0);
+        }
+
+        @Override
+        public String toString() {
+            return text;
+        }
     }
 }

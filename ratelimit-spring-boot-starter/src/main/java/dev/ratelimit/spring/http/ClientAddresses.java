@@ -41,7 +41,7 @@ public final class ClientAddresses {
     private static final Pattern FOR = Pattern.compile("(?i)(?:^|;)\\s{0,8}for=\"?([^\";]{1,100})");
     private static final List<AddressRange> PRIVATE = Stream.of(
                     "10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "127.0.0.0/8", "::1", "fc00::/7")
-            .map(AddressRange::parse)
+            .<AddressRange>map(AddressRange::parse)
             .toList();
 
     /**
@@ -67,7 +67,9 @@ public final class ClientAddresses {
     /** Reads the settings. */
     public ClientAddresses(List<String> trustedProxies, @Nullable String header) {
         this.trusted = ConfigLocation.of("trusted-proxies")
-                .read(() -> trustedProxies.stream().map(AddressRange::parse).toList());
+                .read(() -> trustedProxies.stream()
+                        .<AddressRange>map(AddressRange::parse)
+                        .toList());
         this.header = header == null || header.isBlank() ? FORWARDED_FOR : header;
         if (!Source.isHeaderName(this.header)) {
             throw ConfigLocation.of("client-address-header")

@@ -167,7 +167,13 @@ final class HttpRulesCompiler {
 
     private Exemptions exemptions(ConfigLocation location, ExemptProperties properties, Exemptions inherited) {
         return new Exemptions(
-                joined(inherited.addresses(), location.at("addresses"), properties.addresses(), AddressRange::parse),
+                Stream.concat(
+                                inherited.addresses().stream(),
+                                location
+                                        .at("addresses")
+                                        .read(() -> HashedAddresses.parse(properties.addresses()))
+                                        .stream())
+                        .toList(),
                 joined(inherited.authorities(), location.at("authorities"), properties.authorities(), String::strip),
                 joined(
                         inherited.beans(),

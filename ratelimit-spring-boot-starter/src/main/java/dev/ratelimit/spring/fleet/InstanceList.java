@@ -1,0 +1,84 @@
+package dev.ratelimit.spring.fleet;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.ratelimit.spring.SharedPolicies.Instance;
+import dev.ratelimit.spring.SharedPolicies.Source;
+import dev.ratelimit.spring.config.PolicyRegistry;
+import dev.ratelimit.store.Digest;
+import dev.ratelimit.store.SharedTable;
+import dev.ratelimit.store.Store;
+import java.io.DataInputStream;
+import java.io.IOException;
+import java.lang.management.ManagementFactory;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Comparator;
+import java.util.List;
+import java.util.UUID;
+import org.springframework.util.StringUtils;
+
+/** Where the instances of one application tell each other which policies they have. Thread-safe. Blocks. */
+final class InstanceList {
+    /** How often an instance must report. It is listed three times as long. */
+    static final Duration HEARTBEAT = Duration.ofSeconds(20);
+
+    private static final int MAX_INSTANCES = 10_000;
+    private static final int MAX_PROBLEM_LENGTH = 1_000;
+
+    private final Digest self = Digest.of(UUID.randomUUID().toString());
+    private final Store store;
+    private final SharedTable table;
+
+    InstanceList(Store store, String application) {
+        this.store = store;
+        this.table = store.table("instances of " + application, MAX_INSTANCES);
+    }
+
+    Instance self(PolicyRegistry.State state) {
+        String problem = state.problem();
+        return new Instance(
+                ManagementFactory.getRuntimeMXBean().getName(),
+                true,
+                state.source(),
+                state.version(),
+                problem == null ? null : StringUtils.truncate(problem, MAX_PROBLEM_LENGTH),
+                Instant.ofEpochMilli(store.millis()));
+    }
+
+    void report(PolicyRegistry.State state) {
+        Instance instance = self(state);
+        byte[] value = Rows.write(out -> {
+            Rows.writeText(out, instance.name());
+            Rows.writeText(out, instance.source().name());
+            out.writeLong(instance.version());
+            Rows.writeText(out, requireNonNullElse(instance.problem(), ""));
+            out.writeLong(instance.reportedAt().toEpochMilli());
+        });
+        table.put(
+                self,
+                value,
+                instance.reportedAt().plus(HEARTBEAT.multipliedBy(3)).toEpochMilli());
+    }
+
+    void leave() {
+        table.remove(self);
+    }
+
+    List<Instance> others() {
+        return table.read().stream()
+                .filter(row -> !row.key().equals(self))
+                .flatMap(row -> Rows.read(row.value(), InstanceList::read).stream())
+                .sorted(Comparator.comparing(Instance::name))
+                .toList();
+    }
+
+    private static Instance read(DataInputStream in) throws IOException {
+        String name = Rows.readText(in);
+        Source source = Source.valueOf(Rows.readText(in));
+        long version = in.readLong();
+        String problem = Rows.readText(in);
+        return new Instance(
+                name, false, source, version, problem.isEmpty() ? null : problem, Instant.ofEpochMilli(in.readLong()));
+    }
+}
