@@ -6,7 +6,9 @@ spring:
   main.banner-mode: off
   messages.fallback-to-system-locale: false
 
-management.endpoints.web.exposure.include: health, prometheus
+management:
+  endpoints.web.exposure.include: health, prometheus, ratelimit
+  endpoint.ratelimit.access: unrestricted # ConsoleConfiguration keeps it to this machine.
 
 ratelimit:
   store: memory # For Redis: --ratelimit.store=redis --spring.data.redis.host=...

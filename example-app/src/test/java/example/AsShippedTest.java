@@ -1,11 +1,14 @@
 package example;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ratelimit.fixtures.Http;
 import dev.ratelimit.fixtures.Race;
 import dev.ratelimit.fixtures.RedisProcess;
 import java.io.IOException;
+import java.net.InetAddress;
+import java.net.Socket;
 import java.util.ArrayList;
 import java.util.List;
 import org.apache.hc.client5.http.classic.methods.HttpPost;
@@ -90,6 +93,22 @@ class AsShippedTest {
                         "ratelimit_decisions_total{limit=\"read\",outcome=\"admitted\",policy=\"booking\"} 1.0",
                         "ratelimit_store_outage 0.0")
                 .doesNotContain("luigi");
-        assertThat(app.http().get("/actuator/ratelimit").status()).isEqualTo(404);
+    }
+
+    @Test
+    void theConsoleIsForThisMachineAlone() throws IOException {
+        assertThat(consoleStatus("127.0.0.1", "Host: localhost")).isEqualTo("200");
+        assertThat(consoleStatus("127.0.0.1", "Host: rebound.test")).isEqualTo("403");
+        assertThat(consoleStatus("127.0.0.1", "Host: localhost\r\nX-Forwarded-For: 192.0.2.1"))
+                .isEqualTo("403");
+        assertThat(consoleStatus("127.0.0.2", "Host: localhost")).isEqualTo("403");
+    }
+
+    private String consoleStatus(String from, String headers) throws IOException {
+        try (Socket socket = new Socket("127.0.0.1", app.http().port(), InetAddress.getByName(from), 0)) {
+            socket.getOutputStream()
+                    .write(("GET /actuator/ratelimit/console HTTP/1.0\r\n" + headers + "\r\n\r\n").getBytes(UTF_8));
+            return new String(socket.getInputStream().readAllBytes(), UTF_8).substring(9, 12);
+        }
     }
 }

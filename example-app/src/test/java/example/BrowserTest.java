@@ -14,8 +14,6 @@ import dev.ratelimit.spring.Policies;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.time.LocalDate;
 import java.time.ZoneOffset;
@@ -26,30 +24,17 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.TestInstance;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.openqa.selenium.By;
 import org.openqa.selenium.Keys;
-import org.openqa.selenium.OutputType;
-import org.openqa.selenium.WebElement;
-import org.openqa.selenium.chrome.ChromeDriver;
-import org.openqa.selenium.chrome.ChromeDriverService;
-import org.openqa.selenium.chrome.ChromeOptions;
-import org.openqa.selenium.interactions.Actions;
 
-/** The pages in headless Chromium. Screenshots go to {@code target/screenshots}. */
-@TestInstance(TestInstance.Lifecycle.PER_CLASS)
-class BrowserTest {
-
-    private static final Duration PATIENCE = Duration.ofSeconds(60);
+/** The example's own pages. */
+class BrowserTest extends InBrowser {
 
     @AutoClose
     private final Instances app = Instances.inMemory();
-
-    @AutoClose("quit")
-    private final ChromeDriver browser = openBrowser();
 
     private final String origin = "http://127.0.0.1:" + app.http().port();
 
@@ -358,33 +343,6 @@ class BrowserTest {
         exchange.close();
     }
 
-    private void click(String id) {
-        browser.findElement(By.id(id)).click();
-    }
-
-    private void choose(String id, String option) {
-        browser.findElement(By.xpath("//select[@id='" + id + "']/option[.='" + option + "']"))
-                .click();
-    }
-
-    private void press(Keys... keys) {
-        new Actions(browser).sendKeys(keys).perform();
-    }
-
-    private String value(String id) {
-        return browser.findElement(By.id(id)).getDomProperty("value");
-    }
-
-    /** The element that has the focus, and its ring. */
-    private String focus() {
-        WebElement focused = browser.switchTo().activeElement();
-        return String.join(
-                " ",
-                focused.getDomAttribute("id"),
-                focused.getCssValue("outline-style"),
-                focused.getCssValue("outline-width"));
-    }
-
     private void awaitIdle() {
         await().atMost(PATIENCE)
                 .until(() -> "false".equals(browser.findElement(By.id("burst")).getDomAttribute("aria-disabled")));
@@ -393,44 +351,5 @@ class BrowserTest {
     private void enterToken(String token) {
         browser.findElement(By.id("token")).clear();
         browser.findElement(By.id("token")).sendKeys(token, Keys.ENTER);
-    }
-
-    /** In one step, since the page replaces its budgets twice a second. */
-    private String text(String selector) {
-        return (String) browser.executeScript("return document.querySelector(arguments[0])?.innerText", selector);
-    }
-
-    private void awaitText(String selector, String expected) {
-        await().atMost(PATIENCE).untilAsserted(() -> assertThat(text(selector)).isEqualTo(expected));
-    }
-
-    private void screenshot(String name) throws IOException {
-        Files.write(
-                Files.createDirectories(Path.of("target", "screenshots")).resolve(name + ".png"),
-                browser.getScreenshotAs(OutputType.BYTES));
-    }
-
-    private static ChromeDriver openBrowser() {
-        ChromeOptions options = new ChromeOptions()
-                .setBinary(Programs.find("chromium", "chromium-browser", "google-chrome"))
-                .addArguments(
-                        "--headless",
-                        "--disable-gpu",
-                        "--disable-quic",
-                        "--no-first-run",
-                        "--disable-background-networking",
-                        "--disable-component-update",
-                        "--disable-sync",
-                        "--disable-dev-shm-usage",
-                        "--window-size=1100,960",
-                        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1");
-        if (System.getProperty("user.name").equals("root")) {
-            options.addArguments("--no-sandbox");
-        }
-        return new ChromeDriver(
-                new ChromeDriverService.Builder()
-                        .usingDriverExecutable(Programs.find("chromedriver"))
-                        .build(),
-                options);
     }
 }

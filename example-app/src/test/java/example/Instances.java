@@ -52,7 +52,12 @@ final class Instances implements AutoCloseable {
 
     /** One instance as a user would start it, on the real clock. */
     static Instances asShipped(String... arguments) {
-        Instances instances = new Instances(ExampleApplication.class, WebApplicationType.SERVLET);
+        return of(ExampleApplication.class, WebApplicationType.SERVLET, arguments);
+    }
+
+    /** The same for another application. */
+    static Instances of(Class<?> application, WebApplicationType stack, String... arguments) {
+        Instances instances = new Instances(application, stack);
         instances.start(null, arguments);
         return instances;
     }

@@ -5,7 +5,7 @@ spring.main.cloud-platform: kubernetes
 spring.security.user.password: secret
 management:
   endpoints.web.exposure.include: "*"
-  endpoint.ratelimit.access: read-only
+  endpoint.ratelimit.access: unrestricted
 
 ratelimit:
   trusted-proxies: 127.0.0.1

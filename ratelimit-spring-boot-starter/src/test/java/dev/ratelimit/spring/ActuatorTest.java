@@ -60,6 +60,7 @@ class ActuatorTest {
         try (App app = stack.start(POLICIES, Api.class)) {
             assertThat(app.http.get("/actuator/beans").status()).isEqualTo(200);
             assertThat(app.http.get("/actuator/ratelimit").status()).isEqualTo(404);
+            assertThat(app.http.get("/actuator/ratelimit/console").status()).isEqualTo(404);
             assertThat(app.http.get("/actuator/ratelimit/api/account/a").status())
                     .isEqualTo(404);
             assertThat(app.http
@@ -74,6 +75,17 @@ class ActuatorTest {
                             .send("DELETE", "/actuator/ratelimit/api/account/a", "")
                             .status())
                     .isEqualTo(405);
+            assertThat(Stream.of("api/account/a", "published")
+                            .map(path -> app.http
+                                    .send(
+                                            "POST",
+                                            "/actuator/ratelimit/" + path,
+                                            "{\"ban\":true}",
+                                            "Content-Type: application/json")
+                                    .status()))
+                    .containsOnly(405);
+            assertThat(json(app, "/actuator/ratelimit/session").get("readOnly").asBoolean())
+                    .isTrue();
         }
     }
 

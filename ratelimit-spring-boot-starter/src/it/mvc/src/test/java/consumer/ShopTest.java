@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.ratelimit.fixtures.Http;
 import dev.ratelimit.fixtures.RedisProcess;
@@ -150,6 +151,34 @@ class ShopTest {
                             start("--ratelimit.policies.p.refund-on=signed-in", "--ratelimit.policies.p.limits.l=1/h"))
                     .hasMessageContainingAll("p.refund-on", "Spring Security");
         }
+    }
+
+    @Test
+    void theConsoleChangesACallerWithSpringSecuritysCsrfToken() {
+        assumeTrue(EVERYTHING);
+        start(
+                "--ratelimit.store=memory",
+                "--management.endpoint.ratelimit.access=unrestricted",
+                "--management.server.port=0",
+                "--management.server.address=127.0.0.1");
+        Http http = new Http(app.getEnvironment().getProperty("local.management.port", Integer.class));
+        Http.Answer session = http.get("/actuator/ratelimit/session", USER, "Sec-Fetch-Site: same-origin");
+        String[] headers = {
+            USER,
+            "Content-Type: application/json",
+            "Cookie: " + session.header("Set-Cookie").split(";")[0],
+            "X-CSRF-TOKEN: " + session.body().replaceAll(".*X-CSRF-TOKEN\":\"([^\"]+).*", "$1")
+        };
+        String caller = "/actuator/ratelimit/shop.comments/user?id=bob";
+
+        assertThat(http.get("/actuator/ratelimit/console", USER).header("Content-Type"))
+                .startsWith("text/html");
+        assertThat(http.send("POST", caller, "{\"ban\":true,\"duraton\":\"1h\"}", headers)
+                        .body())
+                .contains("'duraton'");
+        assertThat(http.send("POST", caller, "{\"ban\":true}", headers).body()).contains("\"by\":\"user\"");
+        assertThat(http.send("DELETE", caller + "&remove=ban", "", headers).body())
+                .contains("\"id\":\"bob\"");
     }
 
     private Http start(String... arguments) {

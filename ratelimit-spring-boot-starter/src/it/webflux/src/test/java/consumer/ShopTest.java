@@ -135,6 +135,12 @@ class ShopTest {
                                 .body())
                         .contains("\"known\":true");
                 assertThat(http.get("/actuator/health", USER).status()).isEqualTo(200);
+                assertThat(http.get("/actuator/ratelimit/console", USER).header("Content-Type"))
+                        .startsWith("text/html");
+                assertThat(ban(http, "{\"ban\":true,\"duraton\":\"1h\"}", "same-origin"))
+                        .contains("'duraton'");
+                assertThat(ban(http, "{\"ban\":true}", "cross-site")).contains("another site");
+                assertThat(ban(http, "{\"ban\":true}", "same-origin")).contains("\"by\":\"user\"");
             }
 
             http.get("/sleep", USER);
@@ -149,6 +155,17 @@ class ShopTest {
                 .properties("sign-in.outcome=" + (EVERYTHING ? "signed-in" : "2xx"))
                 .run(settings);
         return new Http(app.getEnvironment().getProperty("local.server.port", Integer.class));
+    }
+
+    private static String ban(Http http, String json, String site) {
+        return http.send(
+                        "POST",
+                        "/actuator/ratelimit/chat/param/large",
+                        json,
+                        USER,
+                        "Content-Type: application/json",
+                        "Sec-Fetch-Site: " + site)
+                .body();
     }
 
     /** More at once than there are slots, and faster than the pace. */

@@ -1,71 +1,82 @@
 package dev.ratelimit.spring.actuate;
 
 import dev.ratelimit.Caller;
+import dev.ratelimit.spring.config.PolicyRegistry;
 import dev.ratelimit.spring.http.Addresses;
 import dev.ratelimit.spring.http.KeySpellings;
-import dev.ratelimit.spring.policy.LimitRule;
 import dev.ratelimit.spring.policy.PolicyRule;
 import dev.ratelimit.spring.policy.Source;
+import dev.ratelimit.store.Digest;
+import io.netty.util.NetUtil;
 import java.util.List;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.springframework.util.Assert;
 import org.springframework.util.StringUtils;
 
-/** Reads the caller that a person means by a kind and an id, as it would be read from a request. */
+/** Reads the policy and the caller that a person means, as they would be read from a request. */
 final class CallerNames {
+
+    private static final String IP = Source.Type.IP.kind();
 
     private CallerNames() {}
 
-    /**
-     * Reads a caller of a policy.
-     *
-     * @param kinds one, or those of a combined key with a plus between them
-     * @param segments an id for each kind. The last may hold slashes, so it takes all the rest
-     */
-    static Caller read(PolicyRule policy, String kinds, List<String> segments) {
-        String[] names = StringUtils.tokenizeToStringArray(kinds, "+ ");
-        Assert.isTrue(names.length > 0 && names.length <= segments.size(), "Give an id for each kind");
-        Caller caller = Caller.combining(IntStream.range(0, names.length)
-                .mapToObj(i -> part(
-                        names[i],
-                        i < names.length - 1
-                                ? segments.get(i)
-                                : String.join("/", segments.subList(i, segments.size()))))
-                .toList());
-        if (limitsOf(policy, caller).isEmpty()) {
-            throw new IllegalArgumentException("No limit of the policy counts by that kind. The keys are "
-                    + policy.allLimits().stream().map(LimitRule::key).distinct().toList());
-        }
-        return caller;
+    static PolicyRule policy(PolicyRegistry registry, String name) {
+        return registry.catalog()
+                .policies()
+                .find(name)
+                .orElseThrow(() -> EndpointException.notFound("There is no such policy"));
     }
 
-    /** The limits that can count such a caller. */
-    static List<LimitRule> limitsOf(PolicyRule policy, Caller caller) {
-        List<Caller> parts = caller.parts();
-        return policy.allLimits().stream()
-                .filter(limit -> {
-                    List<Source> key = limit.key().parts();
-                    return (key.size() == 1 && key.get(0).type() == Source.Type.EXPRESSION)
-                            || (key.size() == parts.size()
-                                    && IntStream.range(0, key.size())
-                                            .allMatch(i -> yields(
-                                                    key.get(i).type(),
-                                                    parts.get(i).kind())));
-                })
-                .toList();
+    /**
+     * Reads a caller from the path, or from the query: Spring Security and the servers refuse many texts in a path.
+     *
+     * @param kinds one, or those of a combined key with a plus between them
+     * @param segments an id for each kind, or none. The last may hold slashes, so it takes all the rest
+     */
+    static Caller read(String kinds, List<String> segments, Arguments arguments) {
+        String[] names = StringUtils.tokenizeToStringArray(kinds, "+ ");
+        List<String> queried = arguments.all("id");
+        String digest = arguments.text("digest");
+        long ways = Stream.of(!segments.isEmpty(), !queried.isEmpty(), digest != null)
+                .filter(given -> given)
+                .count();
+        if (ways == 0) {
+            throw EndpointException.notFound("The path is <policy>/<kind>/<id>");
+        }
+        Assert.isTrue(ways == 1, "Name the caller once: in the path, by 'id', or by 'digest'");
+        if (digest != null) {
+            return Caller.ofDigest(String.join("+", names), Digest.ofHex(digest.strip()));
+        }
+        List<String> ids = segments.isEmpty() ? queried : segments;
+        Assert.isTrue(
+                names.length > 0 && names.length <= ids.size() && queried.size() <= names.length,
+                "Give one id for each kind");
+        return Caller.combining(IntStream.range(0, names.length)
+                .mapToObj(i -> part(
+                        names[i], i < names.length - 1 ? ids.get(i) : String.join("/", ids.subList(i, ids.size()))))
+                .toList());
+    }
+
+    /** Refuses an id that no request can have, since a change for it would look done and do nothing. */
+    static void checkIds(Caller caller) {
+        for (Caller part : caller.isOnlyDigest() ? List.<Caller>of() : caller.parts()) {
+            Assert.isTrue(
+                    !part.kind().equals(IP)
+                            || NetUtil.isValidIpV4Address(part.id())
+                            || NetUtil.isValidIpV6Address(part.id().replaceFirst("/64$", "")),
+                    "The id of an 'ip' is one address, such as 203.0.113.7. A range or a host name cannot be used");
+            Assert.isTrue(
+                    !part.kind().equals(Caller.EVERYONE.kind()) || part.id().equals(Caller.EVERYONE.id()),
+                    "The id of 'global' is 'all'");
+        }
     }
 
     private static Caller part(String kind, String id) {
         return Caller.of(
                 kind,
-                kind.equalsIgnoreCase(Source.Type.IP.kind())
+                kind.equalsIgnoreCase(IP)
                         ? Addresses.group(id)
                         : kind.equalsIgnoreCase(Source.Type.PARAM.kind()) ? KeySpellings.fold(id) : id);
-    }
-
-    private static boolean yields(Source.Type type, String kind) {
-        return type == Source.Type.CALLER
-                || kind.equals(type.kind())
-                || (type.isNamed() && kind.equals(Source.Type.IP.kind()));
     }
 }

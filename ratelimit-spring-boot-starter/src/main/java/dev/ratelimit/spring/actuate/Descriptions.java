@@ -4,23 +4,29 @@ import static java.util.Objects.requireNonNull;
 
 import dev.ratelimit.Algorithm;
 import dev.ratelimit.Limit;
+import dev.ratelimit.OverrideEntry;
 import dev.ratelimit.Policy;
 import dev.ratelimit.Rate;
 import dev.ratelimit.Usage;
 import dev.ratelimit.spring.config.Catalog;
 import dev.ratelimit.spring.config.PolicyProperties;
+import dev.ratelimit.spring.fleet.Activity;
 import dev.ratelimit.spring.http.RefusalResponse;
 import dev.ratelimit.spring.http.Route;
+import dev.ratelimit.spring.policy.BanRule;
 import dev.ratelimit.spring.policy.LimitRule;
 import dev.ratelimit.spring.policy.PolicyRule;
+import dev.ratelimit.store.Digest;
 import java.time.Instant;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** What the endpoint shows of policies and usage. */
+/** What the endpoint shows of policies, usage and overrides. */
 final class Descriptions {
 
     private Descriptions() {}
@@ -54,7 +60,44 @@ final class Descriptions {
                 "cost", requireNonNull(policy.units().get(Limit.REQUESTS)).fixedCost(null),
                 "maxWaitMillis", policy.maxWait().toMillis(),
                 "onOutage", core.onOutage(),
-                "limits", limits);
+                "limits", limits,
+                "ban", policy.ban() == null ? null : of(policy.ban()));
+    }
+
+    /** The name is null if this instance does not know it, and the policy if it is gone. */
+    static Map<String, Object> of(OverrideEntry entry, Activity.@Nullable Name name, @Nullable PolicyRule policy) {
+        Optional<Policy> limits = Stream.ofNullable(policy)
+                .flatMap(rule -> rule.allLimits().stream())
+                .filter(rule -> entry.limit().equals(Optional.of(rule.limit().name())))
+                .map(LimitRule::policy)
+                .findFirst()
+                .or(() -> Optional.ofNullable(policy)
+                        .map(rule -> rule.allLimits().get(0).policy()));
+        return fields(
+                "id", entry.id(),
+                "type", entry.type(),
+                "policy", entry.policy(),
+                "caller", caller(entry.callerKind(), entry.callerDigest(), name),
+                "limit", entry.limit().orElse(null),
+                "allowance", entry.allowance().map(Object::toString).orElse(null),
+                "extra", entry.extra() > 0 ? entry.extra() : null,
+                "since", entry.since(),
+                "until", entry.until().orElse(null),
+                "note", entry.note().isEmpty() ? null : entry.note(),
+                "by", entry.by(),
+                "problem", limits.flatMap(entry::problemWith).orElse(null));
+    }
+
+    static Map<String, Object> caller(String kind, Digest digest, Activity.@Nullable Name name) {
+        return fields(
+                "kind",
+                kind,
+                "id",
+                name == null ? null : name.id(),
+                "masked",
+                (name != null && name.masked()) ? true : null,
+                "digest",
+                digest.hex());
     }
 
     static Map<String, Object> of(Usage usage) {
@@ -66,14 +109,17 @@ final class Descriptions {
                 "used", boxed(usage.used()),
                 "remaining", boxed(usage.remaining()),
                 "overage", usage.overage().orElse(0) > 0 ? boxed(usage.overage()) : null,
-                "resetAt", usage.resetAt().map(Instant::toString).orElse(null));
+                "resetAt", usage.resetAt().orElse(null),
+                "overridden", usage.overridden() ? true : null,
+                "extra", usage.extra() > 0 ? usage.extra() : null);
     }
 
-    /** Pairs of a name and a value. Absent values are left out, and constants are spelt as in YAML. */
+    /** Pairs of a name and a value. Absent values are left out, constants are spelt as in YAML, and instants in ISO 8601. */
     static Map<String, Object> fields(@Nullable Object... pairs) {
         Map<String, Object> fields = RefusalResponse.members(pairs);
-        fields.replaceAll(
-                (name, value) -> value instanceof Enum<?> constant ? Policy.normalizeName(constant.name()) : value);
+        fields.replaceAll((name, value) -> value instanceof Enum<?> constant
+                ? Policy.normalizeName(constant.name())
+                : value instanceof Instant ? value.toString() : value);
         return fields;
     }
 
@@ -91,6 +137,15 @@ final class Descriptions {
                 "methods", rule.methods().toString(),
                 "refundOn", rule.refundOn().outcomes(),
                 "shadow", limit.shadow());
+    }
+
+    private static Map<String, Object> of(BanRule ban) {
+        return fields(
+                "statuses", ban.statuses().stream().sorted().toList(),
+                "after", ban.after().toString(),
+                "durationSeconds", ban.duration().toSeconds(),
+                "key", ban.key().toString(),
+                "shadow", ban.shadow());
     }
 
     private static @Nullable Long boxed(OptionalLong number) {

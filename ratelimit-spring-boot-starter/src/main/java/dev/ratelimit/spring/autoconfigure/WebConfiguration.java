@@ -1,19 +1,17 @@
 package dev.ratelimit.spring.autoconfigure;
 
 import dev.ratelimit.RateLimiter;
-import dev.ratelimit.spring.actuate.RateLimitEndpoint;
-import dev.ratelimit.spring.config.PolicyRegistry;
 import dev.ratelimit.spring.container.TomcatPeerCustomizer;
 import dev.ratelimit.spring.http.ClientAddresses;
 import dev.ratelimit.spring.http.CurrentRules;
 import dev.ratelimit.spring.http.HttpLimiter;
 import dev.ratelimit.spring.http.WebStack;
 import dev.ratelimit.spring.openapi.OpenApiLimits;
-import dev.ratelimit.store.Store;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
+import org.springframework.context.annotation.Import;
 import org.springframework.core.env.Environment;
 
 /** What both web stacks share. Each adds its {@link WebStack}. */
@@ -58,11 +56,6 @@ final class WebConfiguration {
     @Configuration(proxyBeanMethods = false)
     @ConditionalOnClass(
             name = "org.springframework.boot.actuate.autoconfigure.endpoint.condition.ConditionalOnAvailableEndpoint")
-    static final class WithActuator {
-        @Bean("dev.ratelimit.endpoint")
-        @org.springframework.boot.actuate.autoconfigure.endpoint.condition.ConditionalOnAvailableEndpoint
-        RateLimitEndpoint endpoint(PolicyRegistry policies, CurrentRules rules, RateLimiter limiter, Store store) {
-            return new RateLimitEndpoint(policies, rules, limiter, store);
-        }
-    }
+    @Import(EndpointConfiguration.class)
+    static final class WithActuator {}
 }

@@ -1,0 +1,5 @@
+/** The operators' console. */
+@NullMarked
+package example.console;
+
+import org.jspecify.annotations.NullMarked;
