@@ -31,7 +31,8 @@ final class BanCompiler {
         Rate after = location.at("after").read(() -> Rate.parse(required(ban.after(), "100/10m")));
         Duration duration =
                 location.at("duration").read(() -> TypedValues.longDuration(required(ban.duration(), "1h")));
-        Set<String> statuses = location.at("statuses").read(() -> statuses(ban.statuses()));
+        Set<String> statuses = location.at("statuses")
+                .read(() -> ban.statuses().isEmpty() ? statusesOfRefusals(limits) : statuses(ban.statuses()));
         Key key = location.at("key").read(() -> key(ban.key(), stage == Stage.AFTER_AUTHENTICATION));
         LimitRule first = limits.get(0);
         boolean shadow = limits.stream().allMatch(limit -> limit.limit().shadow());
@@ -41,11 +42,12 @@ final class BanCompiler {
                 trigger,
                 new LimitRule(
                         first.policy(),
-                        Limit.of("ban", after.toString()),
+                        Limit.builder("ban", after.toString()).shadow(shadow).build(),
                         key,
                         OnMissingKey.ADDRESS,
                         first.methods(),
                         RefundRule.parse(List.of()),
+                        first.response(),
                         first.response()));
     }
 
@@ -56,9 +58,15 @@ final class BanCompiler {
         return text;
     }
 
+    private static Set<String> statusesOfRefusals(List<LimitRule> limits) {
+        return statuses(limits.stream()
+                .map(limit -> String.valueOf(limit.response().status()))
+                .toList());
+    }
+
     private static Set<String> statuses(List<String> words) {
         Set<String> statuses = new TreeSet<>();
-        for (String word : words.isEmpty() ? List.of("429") : words) {
+        for (String word : words) {
             String status = word.strip().toLowerCase(Locale.ROOT);
             if (!RefundRule.isStatus(status)) {
                 throw new IllegalArgumentException(

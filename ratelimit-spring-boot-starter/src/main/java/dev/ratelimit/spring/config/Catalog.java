@@ -3,7 +3,6 @@ package dev.ratelimit.spring.config;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.ratelimit.Usage;
-import dev.ratelimit.spring.policy.LimitRule;
 import dev.ratelimit.spring.policy.PolicyRule;
 import dev.ratelimit.spring.policy.PolicySet;
 import dev.ratelimit.spring.policy.PolicyUse;
@@ -44,6 +43,6 @@ public record Catalog(
 
     /** How to answer for a usage, also one of a policy that was built in code. */
     public ResponseForm responseFor(Usage usage) {
-        return policies.ruleOf(usage).map(LimitRule::response).orElse(defaultResponse);
+        return policies.ruleOf(usage).map(rule -> rule.responseTo(usage)).orElse(defaultResponse);
     }
 }

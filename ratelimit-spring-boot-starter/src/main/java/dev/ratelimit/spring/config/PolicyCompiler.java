@@ -98,6 +98,8 @@ final class PolicyCompiler {
         private final ConfigLocation home;
         private final Methods methods;
         private final Map<String, Unit> units;
+        private final ResponseCompiler policyResponses;
+        private final ResponseForm policyResponse;
 
         Draft(String name, PolicyProperties policy, boolean inline) {
             this.name = name;
@@ -106,6 +108,8 @@ final class PolicyCompiler {
             this.home = ConfigLocation.ofPolicy(name);
             this.methods = home.at("methods").read(() -> Methods.parse(policy.methods()));
             this.units = UnitCompiler.compile(home, policy);
+            this.policyResponses = responses.under(home, policy.response());
+            this.policyResponse = policyResponses.form(null, Report.ALWAYS);
         }
 
         List<LimitRule> rules(Map<String, LimitProperties> limits) {
@@ -156,13 +160,12 @@ final class PolicyCompiler {
                         .mistake("the policy covers only " + methods
                                 + ", so this limit would never apply. Widen one of the two");
             }
-            ResponseForm response = responses
-                    .under(home, policy.response())
-                    .compile(location, properties, failures ? Report.ON_REFUSAL : Report.ALWAYS);
+            ResponseForm response =
+                    policyResponses.compile(location, properties, failures ? Report.ON_REFUSAL : Report.ALWAYS);
             OnMissingKey onMissingKey =
                     properties.onMissingKey() != null ? properties.onMissingKey() : policy.onMissingKey();
             owner.limit(limit);
-            return built -> new LimitRule(built, limit, key, onMissingKey, own, refundOn, response);
+            return built -> new LimitRule(built, limit, key, onMissingKey, own, refundOn, response, policyResponse);
         }
 
         private Key key(ConfigLocation location, LimitProperties properties, boolean hasPrincipal) {

@@ -38,4 +38,9 @@ record BasicSubject(RequestSubject request, String name) implements Subject {
     public List<String> amounts(Source source) {
         return List.of();
     }
+
+    @Override
+    public boolean hasProxyAddress() {
+        return request.hasProxyAddress();
+    }
 }

@@ -44,8 +44,9 @@ public final class BodyFields {
      * @throws InvalidRequestException if a form has too many fields
      */
     public BodyFields(@Nullable String contentType, @Nullable String encoding, byte[] body, int maxFormFields) {
-        charset = formCharset(contentType, encoding);
-        json = jsonCharsets(contentType, encoding, body)
+        Charset declared = declaredCharset(contentType);
+        charset = serversCharset(encoding, declared);
+        json = jsonCharsets(declared, charset, body)
                 .map(it -> new String(body, it))
                 .distinct()
                 .toList();
@@ -77,8 +78,13 @@ public final class BodyFields {
 
     /** Tells from its first {@link #PEEK_BYTES} whether a body is worth reading. An upload is not. */
     public static boolean mayHaveFields(@Nullable String contentType, @Nullable String encoding, byte[] start) {
-        return declaresFields(contentType)
-                || jsonCharsets(contentType, encoding, start).findAny().isPresent();
+        if (declaresFields(contentType)) {
+            return true;
+        }
+        Charset declared = declaredCharset(contentType);
+        return jsonCharsets(declared, serversCharset(encoding, declared), start)
+                .findAny()
+                .isPresent();
     }
 
     public static InvalidRequestException tooManyFields(int most) {
@@ -108,24 +114,27 @@ public final class BodyFields {
         FormFields.forEach(requireNonNullElse(form, ""), charset, fields);
     }
 
-    private static Charset formCharset(@Nullable String contentType, @Nullable String encoding) {
+    private static Charset declaredCharset(@Nullable String contentType) {
         try {
-            Charset given = encoding != null
-                    ? Charset.forName(encoding)
-                    : contentType == null
-                            ? null
-                            : MediaType.parseMediaType(contentType).getCharset();
-            return requireNonNullElse(given, UTF_8);
+            return contentType == null || contentType.indexOf(';') < 0
+                    ? UTF_8
+                    : requireNonNullElse(MediaType.parseMediaType(contentType).getCharset(), UTF_8);
+        } catch (IllegalArgumentException unknown) {
+            return UTF_8;
+        }
+    }
+
+    private static Charset serversCharset(@Nullable String encoding, Charset declared) {
+        try {
+            return encoding == null ? declared : Charset.forName(encoding);
         } catch (IllegalArgumentException unknown) {
             return UTF_8;
         }
     }
 
     /** Spring believes the declared charset, a reader the server's, and a library that is given the bytes neither. */
-    private static Stream<Charset> jsonCharsets(@Nullable String contentType, @Nullable String encoding, byte[] body) {
-        return Stream.of(detected(body), formCharset(contentType, null), formCharset(contentType, encoding))
-                .distinct()
-                .filter(charset -> beginsLikeJson(body, charset));
+    private static Stream<Charset> jsonCharsets(Charset declared, Charset servers, byte[] body) {
+        return Stream.of(detected(body), declared, servers).distinct().filter(charset -> beginsLikeJson(body, charset));
     }
 
     /** Blanks may be padding before it, and a slash a comment. */

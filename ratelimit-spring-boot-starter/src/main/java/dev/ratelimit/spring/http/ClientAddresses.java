@@ -123,6 +123,33 @@ public final class ClientAddresses {
                         && forwardingHeaders(connection).findAny().isEmpty());
     }
 
+    /**
+     * Tells whether the address is that of a proxy which has named no client that we believe. A public address that is not
+     * trusted never is, since any client could claim so.
+     */
+    boolean isProxy(Client client, Connection connection) {
+        byte[] address = client.address();
+        if (address == null || client.vouchedFor()) {
+            return address == null;
+        }
+        if (AddressRange.anyContains(trusted, address)) {
+            return forwardingHeaders(connection).findAny().isPresent();
+        }
+        return AddressRange.anyContains(PRIVATE, address)
+                && hasUsualHeader(connection)
+                && Arrays.equals(address, Addresses.parse(requireNonNullElse(connection.peer(), "")));
+    }
+
+    /** The first three of the known headers, one of which nearly every proxy sends. */
+    private static boolean hasUsualHeader(Connection connection) {
+        for (String name : KNOWN_HEADERS.subList(0, 3)) {
+            if (!connection.headers(name).isEmpty()) {
+                return true;
+            }
+        }
+        return false;
+    }
+
     private boolean isSample() {
         int number = seen;
         seen = number == 2 * SAMPLE ? SAMPLE : number + 1;

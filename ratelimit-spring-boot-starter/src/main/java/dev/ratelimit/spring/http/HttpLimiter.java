@@ -7,17 +7,15 @@ import dev.ratelimit.Claim;
 import dev.ratelimit.Decision;
 import dev.ratelimit.Overrides;
 import dev.ratelimit.RateLimiter;
-import dev.ratelimit.spring.RateLimitExceededException;
-import dev.ratelimit.spring.policy.BanRule;
 import dev.ratelimit.spring.policy.Charges;
 import dev.ratelimit.spring.policy.ClaimList;
 import dev.ratelimit.spring.policy.InvalidRequestException;
-import dev.ratelimit.spring.policy.Key;
 import dev.ratelimit.spring.policy.LimitRule;
 import dev.ratelimit.spring.policy.PolicyRule;
 import dev.ratelimit.spring.policy.Source;
 import dev.ratelimit.spring.policy.Stage;
 import dev.ratelimit.spring.policy.Subject;
+import dev.ratelimit.spring.policy.Suspects;
 import dev.ratelimit.store.Warnings;
 import java.util.List;
 import java.util.stream.Stream;
@@ -27,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  * The steps that every web stack takes. Nothing here blocks or touches the store.
  *
  * <ol>
- *   <li>{@link HttpRules#match} finds the policies.
+ *   <li>{@link #firstMatches} and {@link HttpRules#match} find the policies.
  *   <li>{@link #claims} turns the request's facts into claims, which the adapter takes to the {@link RateLimiter}.
  *   <li>{@link #record} takes the decision; {@link RequestState#headers} and {@link RefusalResponse} tell of it.
  *   <li>{@link RequestState#settle} turns the outcome into a settlement.
@@ -61,16 +59,37 @@ public final class HttpLimiter {
         this.addresses = addresses;
     }
 
+    /** The policies that the first filter has work for. An address that a rule has banned gets no password checked. */
+    public List<Match> firstMatches(HttpRules rules, RequestView request) {
+        Caller address = null;
+        for (HttpPolicy policy : rules.earlyBanPolicies) {
+            if (overrides.hasBans(policy.rule.name())) {
+                address = address != null ? address : new RequestSubject(request, rules, addresses).substitute();
+                if (overrides
+                        .banOf(requireNonNull(policy.rule.ban()).trigger().policy(), address, false)
+                        .isPresent()) {
+                    return rules.match(request);
+                }
+            }
+        }
+        return rules.match(Stage.BEFORE_AUTHENTICATION, request);
+    }
+
     /**
      * The claims on the limits that the request has not met yet. There may be none.
      *
      * @throws InvalidRequestException if the request must get a 400 or a 413, and spend nothing. Where there is usage to tell
-     * with that, the claims only read it, and {@link #record} throws
+     * with that, the claims only read it, and {@link #record} returns that answer
      */
     public ClaimList claims(RequestState state, Phase phase, List<Match> matches, RequestView request) {
         try {
-            ClaimList claims = claims(state, phase, matches, request, true);
-            state.suspect(claims.suspects());
+            // Any policy may have a ban for a request that authentication has turned away.
+            boolean turnedAway = phase.isAnonymous() && !state.hasReachedHandler();
+            ClaimList claims = claims(state, phase, turnedAway ? state.rules.match(request) : matches, request, true);
+            Suspects suspects = claims.suspects();
+            if (suspects != null) {
+                state.suspect(phase, suspects);
+            }
             return claims;
         } catch (InvalidRequestException invalid) {
             ClaimList readings = phase == Phase.BASIC || invalid.status() != 400
@@ -99,7 +118,7 @@ public final class HttpLimiter {
             HttpPolicy policy = match.policy();
             List<LimitRule> limits = limitsOf(policy, phase);
             boolean guarded = spends
-                    && match.charge() == Match.Charge.COST
+                    && (match.charge() == Match.Charge.COST || phase.isAnonymous())
                     && (policy.rule.ban() != null || overrides.hasBans(policy.rule.name()))
                     && isGuarded(policy, phase, state);
             if ((limits.isEmpty() && !guarded) || match.charge() == Match.Charge.EXCLUDED) {
@@ -141,28 +160,23 @@ public final class HttpLimiter {
         return claims;
     }
 
-    /** The body's fields that the {@link Phase#FAILED_AUTHENTICATION} phase will ask for, when the body has been consumed. */
-    public static List<String> fieldsOfFailures(List<Match> matches) {
-        return matches.stream()
-                .filter(match -> match.charge() != Match.Charge.EXCLUDED)
-                .map(match -> match.policy().rule)
-                .flatMap(policy -> Stream.concat(
-                        Stream.ofNullable(policy.failedAuthentications()),
-                        Stream.ofNullable(policy.ban()).map(BanRule::keyed)))
-                .flatMap(limit -> limit.key().parts().stream())
-                .filter(part -> part.type() == Source.Type.PARAM)
-                .map(Source::name)
-                .toList();
+    /** Reads the body's fields that a denial will be counted by, since authentication may consume the body. */
+    public static void readFieldsForDenials(List<Match> matches, RequestView request) {
+        for (Match match : matches) {
+            if (match.charge() != Match.Charge.EXCLUDED) {
+                match.policy().denialLimits.forEach(limit -> limit.readParameters(request::bodyValues));
+            }
+        }
     }
 
-    /**
-     * Notes a decision on the claims. Returns the refusal if it was not admitted.
-     *
-     * @throws InvalidRequestException if the claims were only for the headers of a 400
-     */
-    public @Nullable RateLimitExceededException record(
+    /** Notes a decision on the claims. Returns the answer if the request may not go on. */
+    public static @Nullable RefusalResponse record(
             RequestState state, Phase phase, ClaimList claims, Decision decision) {
-        state.noteForBans(claims, decision);
+        Suspects suspects = state.suspects();
+        if (suspects != null) {
+            // The adapter waits for it before the response leaves.
+            var unused = suspects.record(claims, decision);
+        }
         if (phase == Phase.BASIC && decision.admitted()) {
             // It is no part of the request's own budget, so the headers do not describe it.
             state.basic = new Charges(state.rules.catalog.policies());
@@ -173,9 +187,9 @@ public final class HttpLimiter {
         state.latest = decision;
         InvalidRequestException invalid = claims.rejection();
         if (invalid != null) {
-            throw invalid;
+            return RefusalResponse.of(invalid);
         }
-        return decision.admitted() ? null : claims.refusal(decision);
+        return decision.admitted() ? null : RefusalResponse.of(state, claims.refusal(decision));
     }
 
     /** The policy for {@link #reading}, or an {@link IllegalArgumentException} if there is none. */
@@ -193,11 +207,17 @@ public final class HttpLimiter {
         return claims.claims();
     }
 
-    /** The request as a policy sees it, for a reading or for a limited method that the request has called. */
-    public Subject subject(HttpRules rules, PolicyRule policy, RequestView request) {
-        Match match = policy.limits().stream()
-                        .anyMatch(limit ->
-                                limit.key().has(Source.Type.PATH) || limit.key().has(Source.Type.ROUTE))
+    /** The request as a policy sees it, for a limited method that the request has called. */
+    public Subject subjectOfCall(
+            HttpRules rules, PolicyRule policy, RequestView request, @Nullable RequestState state) {
+        return subject(rules, policy, request).calledIn(state);
+    }
+
+    private RequestSubject subject(HttpRules rules, PolicyRule policy, RequestView request) {
+        Match match = (policy.ban() == null ? policy.limits() : policy.keyed())
+                        .stream()
+                                .anyMatch(limit -> limit.key().has(Source.Type.PATH)
+                                        || limit.key().has(Source.Type.ROUTE))
                 ? rules.match(request).stream()
                         .filter(it -> it.policy().rule.name().equals(policy.name()))
                         .findFirst()
@@ -252,12 +272,7 @@ public final class HttpLimiter {
         if ((policy.stage == Stage.BEFORE_AUTHENTICATION) == (phase == Phase.BEFORE_AUTHENTICATION)) {
             return true;
         }
-        BanRule ban = policy.rule.ban();
-        return phase == Phase.BEFORE_AUTHENTICATION
-                && ban != null
-                && !ban.shadow()
-                && ban.key().equals(Key.IP)
-                && policy.exemptions.goByAddress();
+        return phase == Phase.BEFORE_AUTHENTICATION && policy.bansEarly;
     }
 
     private static List<LimitRule> limitsOf(HttpPolicy policy, Phase phase) {

@@ -2,12 +2,15 @@ package dev.ratelimit.spring.http;
 
 import dev.ratelimit.spring.config.ConfigLocation;
 import dev.ratelimit.spring.config.PolicyProperties;
+import dev.ratelimit.spring.policy.BanRule;
+import dev.ratelimit.spring.policy.Key;
 import dev.ratelimit.spring.policy.LimitRule;
 import dev.ratelimit.spring.policy.PolicyRule;
 import dev.ratelimit.spring.policy.PolicyUse;
 import dev.ratelimit.spring.policy.Source;
 import dev.ratelimit.spring.policy.Stage;
 import java.util.List;
+import java.util.stream.Stream;
 import org.springframework.web.util.pattern.PathPattern;
 
 /** A policy, and the requests that it covers besides those of annotated handlers. */
@@ -37,6 +40,11 @@ public final class HttpPolicy {
     /** Whether it counts failed sign-ins by user name, so that it guards HTTP Basic too. */
     final boolean guardsSignIn;
 
+    /** What the first filter must prepare for a denial: the limit on failures, and a ban key that is read from the body. */
+    final List<LimitRule> denialLimits;
+    /** Whether its ban rule can refuse before authentication, although its limits come after that. */
+    final boolean bansEarly;
+
     final Attachment byPath;
 
     HttpPolicy(
@@ -55,6 +63,18 @@ public final class HttpPolicy {
         this.rank = rank;
         this.guardsSignIn =
                 stage == Stage.BEFORE_AUTHENTICATION && rule.limits().stream().anyMatch(HttpPolicy::countsUserNames);
+        BanRule ban = rule.ban();
+        this.bansEarly = stage == Stage.AFTER_AUTHENTICATION
+                && ban != null
+                && !ban.shadow()
+                && ban.key().equals(Key.IP)
+                && exemptions.goByAddress();
+        this.denialLimits = Stream.concat(
+                        Stream.ofNullable(rule.failedAuthentications()),
+                        Stream.ofNullable(ban)
+                                .map(BanRule::keyed)
+                                .filter(keyed -> keyed.key().has(Source.Type.PARAM)))
+                .toList();
         this.byPath = attach(rule.use());
     }
 
@@ -70,15 +90,21 @@ public final class HttpPolicy {
         return limit.refundOn().coversSuccess() && limit.key().has(Source.Type.PARAM);
     }
 
+    /** Tells whether it counts or prevents guesses at credentials. */
+    boolean guardsAuthentication() {
+        BanRule ban = rule.ban();
+        return stage == Stage.BEFORE_AUTHENTICATION
+                || rule.failedAuthentications() != null
+                || (ban != null && ban.countsDenials());
+    }
+
     Attachment attach(PolicyUse use) {
         return new Attachment(this, use);
     }
 
     /** The first filter also sets request ids, and watches for denials. */
     boolean hasWorkAt(Stage filter) {
-        return stage == filter
-                || (filter == Stage.BEFORE_AUTHENTICATION
-                        && (requestId || rule.failedAuthentications() != null || rule.ban() != null));
+        return stage == filter || (filter == Stage.BEFORE_AUTHENTICATION && (requestId || !denialLimits.isEmpty()));
     }
 
     ConfigLocation location() {

@@ -24,6 +24,8 @@ public final class HttpRules {
 
     /** The policies that guard HTTP Basic, whatever the path. */
     final List<HttpPolicy> signInPolicies;
+    /** The policies that {@linkplain HttpPolicy#bansEarly ban early}. */
+    final List<HttpPolicy> earlyBanPolicies;
 
     private final Map<String, RouteTable> routes;
     private final Map<String, Object> beans;
@@ -34,6 +36,7 @@ public final class HttpRules {
     private final PolicyMatcher after;
     private final PolicyMatcher everything;
     private final boolean hasFallbacks;
+    private final boolean hasBanRules;
 
     HttpRules(
             Catalog catalog,
@@ -56,6 +59,8 @@ public final class HttpRules {
         signInPolicies = all.stream()
                 .filter(policy -> policy.guardsSignIn && stack.security().checksBasic())
                 .toList();
+        earlyBanPolicies = all.stream().filter(policy -> policy.bansEarly).toList();
+        hasBanRules = all.stream().anyMatch(policy -> policy.rule.ban() != null);
         before = new PolicyMatcher(all, policy -> policy.hasWorkAt(Stage.BEFORE_AUTHENTICATION));
         after = new PolicyMatcher(all, policy -> policy.hasWorkAt(Stage.AFTER_AUTHENTICATION));
         everything = new PolicyMatcher(all, policy -> true);
@@ -84,6 +89,11 @@ public final class HttpRules {
         RouteTable table = routesOf(request);
         RouteTable.Fit fit = table.find(request, Stage.AFTER_AUTHENTICATION);
         return match(everything, request, fit != null ? fit : table.find(request, Stage.BEFORE_AUTHENTICATION));
+    }
+
+    /** If so, the first filter must see each response's status. */
+    public boolean hasBanRules() {
+        return hasBanRules;
     }
 
     /** Tells whether the request tries a password that a sign-in policy must count, even if no path of it matches. */

@@ -110,22 +110,17 @@ public final class KeySpellings {
     }
 
     /** Spring splits a text at its commas where the handler takes a list. */
-    List<String> items(List<String> texts, Source source, List<Route> routes) {
-        TypeDescriptor type = typeOf(routes, source);
-        return type != null && (type.isCollection() || type.isArray())
+    static List<String> items(List<String> texts, TypeDescriptor type) {
+        return type.isCollection() || type.isArray()
                 ? texts.stream()
                         .flatMap(text -> COMMA.splitAsStream(text).map(String::strip))
                         .toList()
                 : texts;
     }
 
-    /** A header's or a parameter's one spelling. */
-    String of(String value, Source source, List<Route> routes) {
-        TypeDescriptor type = typeOf(routes, source);
-        return type == null ? value : converted(value, type);
-    }
-
-    private @Nullable TypeDescriptor typeOf(List<Route> routes, Source source) {
+    /** The type that a handler reads a header or a parameter as; null if none is known to. */
+    @Nullable
+    TypeDescriptor typeOf(List<Route> routes, Source source) {
         for (Route route : routes) {
             TypeDescriptor type = typeOf(route, source);
             if (type != null) {
@@ -176,8 +171,8 @@ public final class KeySpellings {
         return found;
     }
 
-    /** Only plain values are converted: the converter of an entity would ask the database. */
-    private String converted(String value, TypeDescriptor bound) {
+    /** A value's one spelling. Only plain values are converted: the converter of an entity would ask the database. */
+    String converted(String value, TypeDescriptor bound) {
         TypeDescriptor type = requireNonNullElse(
                 bound.isCollection() || bound.isArray() ? bound.getElementTypeDescriptor() : null, bound);
         Class<?> target = type.getObjectType();

@@ -13,13 +13,11 @@ import dev.ratelimit.spring.policy.Template;
 import dev.ratelimit.spring.policy.Unit;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.EnumSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.BiConsumer;
 import org.springframework.util.LinkedCaseInsensitiveMap;
 
@@ -40,14 +38,15 @@ final class LimitHeaders {
                         && latest.refusedBy().flatMap(Usage::ban).isPresent()
                 ? all.stream().filter(limit -> limit.usage().ban().isPresent()).toList()
                 : all;
-        Set<HeaderStyle> written = EnumSet.of(HeaderStyle.NONE);
         boolean hasExtras = false;
-        for (AppliedLimit limit : limits) {
+        for (int i = 0; i < limits.size(); i++) {
+            AppliedLimit limit = limits.get(i);
             HeaderStyle style = limit.rule().response().headers();
             hasExtras |= !limit.rule().response().extraHeaders().isEmpty();
-            List<Budget> budgets = written.add(style)
+            List<Budget> budgets = style != HeaderStyle.NONE && firstWith(style, limits) == i
                     ? Budget.of(limits, it -> it.rule().response().headers() == style && isReported(it))
                     : List.of();
+
             if (!budgets.isEmpty()) {
                 Budget shown = Budget.shown(budgets);
                 Optional<Duration> reset = latest.admitted() ? shown.resetAfter() : latest.retryAfter();
@@ -61,6 +60,14 @@ final class LimitHeaders {
         if (hasExtras) {
             writeExtras(limits, latest, headers);
         }
+    }
+
+    private static int firstWith(HeaderStyle style, List<AppliedLimit> limits) {
+        int index = 0;
+        while (limits.get(index).rule().response().headers() != style) {
+            index++;
+        }
+        return index;
     }
 
     private static boolean isReported(AppliedLimit limit) {

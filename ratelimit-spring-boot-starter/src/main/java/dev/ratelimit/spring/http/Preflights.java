@@ -1,8 +1,6 @@
 package dev.ratelimit.spring.http;
 
-import dev.ratelimit.spring.policy.Stage;
 import java.util.Arrays;
-import java.util.List;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.springframework.util.StringUtils;
@@ -37,11 +35,10 @@ public final class Preflights {
     }
 
     /** Tells whether a free preflight must be stripped of its query, and of the headers that are not harmless. */
-    public static boolean mustBeStripped(List<Match> matches) {
-        return matches.stream()
+    public static boolean mustBeStripped(HttpRules rules, RequestView request) {
+        return rules.match(request).stream()
                 .anyMatch(match -> match.charge() != Match.Charge.EXCLUDED
-                        && (match.policy().stage == Stage.BEFORE_AUTHENTICATION
-                                || match.policy().rule.failedAuthentications() != null));
+                        && match.policy().guardsAuthentication());
     }
 
     public static boolean isHarmless(String header) {

@@ -39,14 +39,14 @@ public record RefusalResponse(
         @Nullable RateLimitExceededException refusal) {
 
     /** For a filter's own refusal. */
-    public static RefusalResponse of(RequestState state, RateLimitExceededException exceeded) {
+    static RefusalResponse of(RequestState state, RateLimitExceededException exceeded) {
         Usage refusedBy = exceeded.refusal().refusedBy();
         ResponseForm form = state.charges.applied().stream()
                 .filter(applied -> applied.usage().equals(refusedBy))
                 .findFirst()
                 .orElseThrow()
                 .rule()
-                .response();
+                .responseTo(refusedBy);
         return of(exceeded, form, state.rules.bodyOf(form), new LinkedHashMap<>());
     }
 

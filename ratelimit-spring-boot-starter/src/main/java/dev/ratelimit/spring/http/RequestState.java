@@ -1,14 +1,15 @@
 package dev.ratelimit.spring.http;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElseGet;
 
 import dev.ratelimit.Algorithm;
 import dev.ratelimit.Decision;
 import dev.ratelimit.Limit;
 import dev.ratelimit.spring.Costs;
+import dev.ratelimit.spring.RateLimitExceededException;
 import dev.ratelimit.spring.policy.AppliedLimit;
 import dev.ratelimit.spring.policy.Charges;
-import dev.ratelimit.spring.policy.ClaimList;
 import dev.ratelimit.spring.policy.LimitRule;
 import dev.ratelimit.spring.policy.ResponseForm;
 import dev.ratelimit.spring.policy.Source;
@@ -22,8 +23,8 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.BiConsumer;
 import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
 import java.util.function.Function;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What has been decided about one request, across both filters and all its dispatches. */
@@ -52,6 +53,9 @@ public final class RequestState {
     private final SignIn signIn = new SignIn();
     private @Nullable String requestId;
     private volatile @Nullable Suspects suspects;
+    /** Those that the attempt with HTTP Basic has added, until it turns out to be good. */
+    private @Nullable Suspects suspectsOfBasic;
+
     private volatile @Nullable RequestView firstHandled;
 
     public RequestState(HttpRules rules) {
@@ -100,6 +104,7 @@ public final class RequestState {
             if (basic != null || signIn.reported()) {
                 signIn.reachedHandler(request.header("Authorization") != null);
                 var unused = settleBasic(NO_STATUS);
+                acquitGoodBasic();
             }
         }
     }
@@ -118,6 +123,7 @@ public final class RequestState {
         if (!signedIn && !staleCredentials) {
             return status == 401 ? HttpLimiter.Phase.FAILED_AUTHENTICATION : HttpLimiter.Phase.ANONYMOUS_DENIAL;
         }
+        acquitGoodBasic();
         Suspects noted = suspects;
         if (noted != null && staleCredentials) {
             noted.clear();
@@ -160,15 +166,13 @@ public final class RequestState {
         }
     }
 
-    /** The names of all headers that earlier decisions may have set, which a later one may describe otherwise. */
-    public List<String> headerNames() {
-        return charges.applied().stream()
-                .map(applied -> applied.rule().response())
-                .flatMap(form -> Stream.concat(
-                        form.headers().names().stream(),
-                        form.extraHeaders().stream().map(ResponseForm.Header::name)))
-                .distinct()
-                .toList();
+    /** Passes on the names of all headers that earlier decisions may have set, which a later one may describe otherwise. */
+    public void headerNames(Consumer<String> names) {
+        for (AppliedLimit applied : charges.applied()) {
+            ResponseForm form = applied.rule().response();
+            form.headers().names().forEach(names);
+            form.extraHeaders().forEach(header -> names.accept(header.name()));
+        }
     }
 
     public boolean needsSettlement() {
@@ -192,11 +196,21 @@ public final class RequestState {
         }
     }
 
+    /** Takes a limited method's refusal as the request's answer. Never blocks. */
+    public void answeredBy(RefusalResponse answer) {
+        Suspects noted = suspects;
+        RateLimitExceededException exceeded = answer.refusal();
+        if (noted != null && exceeded != null) {
+            var unused = noted.countRefusal(exceeded.refusal());
+        }
+    }
+
     /** Turns the outcome into refunds, final costs and free slots. Only the first call has an effect. */
     public CompletableFuture<Void> settle(int status, Function<String, @Nullable String> responseHeaders) {
         charges.reportFrom(Source.Type.RESPONSE_HEADER, source -> responseHeaders.apply(source.name()));
-        return CompletableFuture.allOf(
-                settleBasic(status), countOffences(status), charges.settle(applied -> refunds(applied.rule(), status)));
+        CompletableFuture<Void> offences = countOffences(status);
+        CompletableFuture<Void> own = charges.settle(applied -> refunds(applied.rule(), status));
+        return basic == null && offences.isDone() ? own : CompletableFuture.allOf(settleBasic(status), offences, own);
     }
 
     /**
@@ -207,19 +221,24 @@ public final class RequestState {
         return charges.knowsFinalCosts() ? settle(status, responseHeaders) : charges.releaseSlots();
     }
 
-    void suspect(@Nullable Suspects more) {
+    @Nullable
+    Suspects suspects() {
+        return suspects;
+    }
+
+    void suspect(HttpLimiter.Phase phase, Suspects more) {
         Suspects noted = suspects;
-        if (noted != null && more != null) {
-            noted.addAll(more);
-        } else if (more != null) {
-            suspects = more;
+        suspects = noted == null ? more : noted.addAll(more);
+        if (phase == HttpLimiter.Phase.BASIC) {
+            suspectsOfBasic = more.copy();
         }
     }
 
-    void noteForBans(ClaimList claims, Decision decision) {
-        Suspects noted = suspects;
-        if (noted != null) {
-            noted.record(claims, decision);
+    /** The sign-in policy met the request only for its password, so what happens after that is not its concern. */
+    private void acquitGoodBasic() {
+        if (suspectsOfBasic != null && signIn.basicPassed(hasReachedHandler())) {
+            requireNonNull(suspects).removeAll(suspectsOfBasic);
+            suspectsOfBasic = null;
         }
     }
 

@@ -9,6 +9,7 @@ import dev.ratelimit.spring.policy.Key;
 import dev.ratelimit.spring.policy.RequestRoute;
 import dev.ratelimit.spring.policy.Source;
 import dev.ratelimit.spring.policy.Subject;
+import dev.ratelimit.spring.policy.Suspects;
 import dev.ratelimit.spring.policy.UserCode;
 import java.security.Principal;
 import java.util.ArrayList;
@@ -20,6 +21,7 @@ import java.util.Map;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.springframework.core.convert.TypeDescriptor;
 
 /** Turns a request's facts into callers and costs. Each answer is worked out when first needed. */
 final class RequestSubject implements Subject {
@@ -34,6 +36,7 @@ final class RequestSubject implements Subject {
     private final HttpRules rules;
     private final ClientAddresses addresses;
     private @Nullable Match match;
+    private @Nullable Suspects suspects;
     private ClientAddresses.@Nullable Client client;
     private @Nullable Caller address;
     private @Nullable Caller caller;
@@ -48,6 +51,12 @@ final class RequestSubject implements Subject {
     /** Answers for one policy from now on, whose pattern names the path variables. */
     RequestSubject within(@Nullable Match current) {
         match = current;
+        return this;
+    }
+
+    /** Answers for a limited method that the request has called. */
+    RequestSubject calledIn(@Nullable RequestState state) {
+        suspects = state == null ? null : state.suspects();
         return this;
     }
 
@@ -125,6 +134,16 @@ final class RequestSubject implements Subject {
         };
     }
 
+    @Override
+    public boolean hasProxyAddress() {
+        return addresses.isProxy(client(), request.connection());
+    }
+
+    @Override
+    public @Nullable Suspects suspectsOfRequest() {
+        return suspects;
+    }
+
     /** A proxy's own address must not exempt everyone for whom it forwards. */
     boolean isCertainlyIn(List<AddressRange> ranges) {
         byte[] bytes = client().address();
@@ -135,11 +154,13 @@ final class RequestSubject implements Subject {
 
     /** The callers for a header's or a parameter's texts, read as the handler would read them. */
     private List<Caller> spelled(Source part, List<String> texts, UnaryOperator<String> folding) {
-        List<Route> routes = texts.isEmpty() ? List.of() : routes();
-        return callers(
-                part,
-                rules.spellings.items(texts, part, routes),
-                text -> folding.apply(rules.spellings.of(text, part, routes)));
+        TypeDescriptor type = texts.isEmpty() ? null : rules.spellings.typeOf(routes(), part);
+        return type == null
+                ? callers(part, texts, folding)
+                : callers(
+                        part,
+                        KeySpellings.items(texts, type),
+                        text -> folding.apply(rules.spellings.converted(text, type)));
     }
 
     /** Stops at one more than a limit takes, so that a client's many values cost nothing. */

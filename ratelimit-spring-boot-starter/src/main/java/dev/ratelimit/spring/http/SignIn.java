@@ -59,6 +59,10 @@ public final class SignIn {
         basicFailed |= !reported();
     }
 
+    boolean basicPassed(boolean reachedHandler) {
+        return !basicFailed && (reachedHandler || succeeded);
+    }
+
     /** An {@code AuthenticationManager} may publish no events, and then only the status tells. */
     boolean basicFailed(int status) {
         return basicFailed || (status == 401 && !reported());

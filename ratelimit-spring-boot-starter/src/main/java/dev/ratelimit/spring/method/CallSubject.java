@@ -11,6 +11,7 @@ import dev.ratelimit.spring.policy.OnMissingKey;
 import dev.ratelimit.spring.policy.PolicyUse;
 import dev.ratelimit.spring.policy.Source;
 import dev.ratelimit.spring.policy.Subject;
+import dev.ratelimit.spring.policy.Suspects;
 import dev.ratelimit.spring.policy.UserCode;
 import java.security.Principal;
 import java.util.ArrayList;
@@ -99,6 +100,16 @@ final class CallSubject implements Subject {
         }
         String cost = expression(source).cost(arguments);
         return cost == null ? List.of() : List.of(cost);
+    }
+
+    @Override
+    public boolean hasProxyAddress() {
+        return request != null && request.hasProxyAddress();
+    }
+
+    @Override
+    public @Nullable Suspects suspectsOfRequest() {
+        return request == null ? null : request.suspectsOfRequest();
     }
 
     /** Who calls, whatever key the annotation gives. */

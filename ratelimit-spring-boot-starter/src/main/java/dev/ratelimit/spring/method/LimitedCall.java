@@ -97,12 +97,7 @@ public final class LimitedCall {
     /** For a ban rule, a refused call has the status that it would have in a response. */
     private CompletableFuture<Void> countRefusal(Decision decision) {
         Suspects suspects = claims.suspects();
-        if (suspects != null) {
-            suspects.record(claims, decision);
-        }
-        return suspects == null || decision.admitted()
-                ? CompletableFuture.completedFuture(null)
-                : suspects.count(claims.refusal(decision).refusal().status());
+        return suspects == null ? CompletableFuture.completedFuture(null) : suspects.record(claims, decision);
     }
 
     private void record(Decision decision) {

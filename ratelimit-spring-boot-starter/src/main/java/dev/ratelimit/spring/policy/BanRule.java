@@ -30,6 +30,11 @@ public record BanRule(Set<String> statuses, BanTrigger trigger, LimitRule keyed)
         return trigger.shadow();
     }
 
+    /** Tells whether a wrong password or key can be an offence. */
+    public boolean countsDenials() {
+        return counts(401) || counts(403);
+    }
+
     boolean counts(int status) {
         return RefundRule.lists(statuses, status);
     }

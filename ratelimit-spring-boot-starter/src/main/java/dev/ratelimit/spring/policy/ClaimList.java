@@ -84,9 +84,14 @@ public final class ClaimList {
             List<Caller> callers = rule.shadow()
                     ? callersOrNone(() -> rule.callers(subject, identified))
                     : rule.callers(subject, identified);
-            suspects = suspects != null ? suspects : new Suspects(overrides);
-            suspects.add(rule, callers);
-            callers.forEach(caller -> refuseIfBanned(use, caller, false));
+            for (Caller caller : callers) {
+                refuseIfBanned(use, caller, false);
+                // One client would otherwise get all the clients of its proxy banned.
+                if (!(hasAddress(caller) && subject.hasProxyAddress())) {
+                    suspects = suspects != null ? suspects : new Suspects(overrides, subject.suspectsOfRequest());
+                    suspects.add(rule, caller);
+                }
+            }
         }
         if (overrides.hasBans(use.policy().name())) {
             refuseBannedByHand(
@@ -169,7 +174,11 @@ public final class ClaimList {
     public RateLimitExceededException refusal(Decision decision) {
         Usage refusedBy = decision.refusedBy().orElseThrow();
         return new RateLimitExceededException(
-                rules.get(decision.usages().indexOf(refusedBy)).response().refusal(decision, refusedBy));
+                rule(decision.usages().indexOf(refusedBy)).responseTo(refusedBy).refusal(decision, refusedBy));
+    }
+
+    LimitRule rule(int claim) {
+        return rules.get(claim);
     }
 
     /** A forward to a costlier handler pays the difference. */
@@ -207,6 +216,15 @@ public final class ClaimList {
         claims.add(claim);
         rules.add(limit);
         units.add(use.unit(limit));
+    }
+
+    private static boolean hasAddress(Caller caller) {
+        for (Caller part : caller.parts()) {
+            if (part.kind().equals(Source.Type.IP.kind())) {
+                return true;
+            }
+        }
+        return false;
     }
 
     /** For a key that the request need not have in a readable form. */

@@ -5,9 +5,11 @@ import static java.util.Objects.requireNonNullElse;
 import dev.ratelimit.Caller;
 import dev.ratelimit.Limit;
 import dev.ratelimit.Policy;
+import dev.ratelimit.Usage;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicIntegerArray;
+import java.util.function.Consumer;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
 
@@ -24,6 +26,7 @@ public final class LimitRule {
     private final Methods methods;
     private final RefundRule refundOn;
     private final ResponseForm response;
+    private final ResponseForm policyResponse;
 
     /** For each part, the requests that lacked it; or -1 once one has had it. */
     private final AtomicIntegerArray misses;
@@ -36,7 +39,8 @@ public final class LimitRule {
             @Nullable OnMissingKey onMissingKey,
             Methods methods,
             RefundRule refundOn,
-            ResponseForm response) {
+            ResponseForm response,
+            ResponseForm policyResponse) {
         this.policy = policy;
         this.limit = limit;
         this.key = key;
@@ -44,6 +48,7 @@ public final class LimitRule {
         this.methods = methods;
         this.refundOn = refundOn;
         this.response = response;
+        this.policyResponse = policyResponse;
         this.misses = new AtomicIntegerArray(key.parts().size());
     }
 
@@ -70,7 +75,8 @@ public final class LimitRule {
 
     /** This rule on its policy {@linkplain Policy#withPauses() with pauses}, which shares its usage. */
     public LimitRule withPauses() {
-        return new LimitRule(policy.withPauses(), limit, key, onMissingKey, methods, refundOn, response);
+        return new LimitRule(
+                policy.withPauses(), limit, key, onMissingKey, methods, refundOn, response, policyResponse);
     }
 
     public Methods methods() {
@@ -83,6 +89,11 @@ public final class LimitRule {
 
     public ResponseForm response() {
         return response;
+    }
+
+    /** How it refuses. A ban covers the whole policy, so this limit's own status and texts would mislead. */
+    public ResponseForm responseTo(Usage usage) {
+        return usage.ban().isPresent() ? policyResponse : response;
     }
 
     /** Tells whether the headers of its style may describe it. */
@@ -128,6 +139,25 @@ public final class LimitRule {
             callers.add(needsCaller() ? subject.caller().countedAs(counted) : counted);
         }
         return callers;
+    }
+
+    /**
+     * Passes the names of the key's parameters to a reader.
+     *
+     * @throws InvalidRequestException if that does, unless this is a shadow limit
+     */
+    public void readParameters(Consumer<String> reader) {
+        try {
+            for (Source part : key.parts()) {
+                if (part.type() == Source.Type.PARAM) {
+                    reader.accept(part.name());
+                }
+            }
+        } catch (InvalidRequestException e) {
+            if (!limit.shadow()) {
+                throw e;
+            }
+        }
     }
 
     private List<Caller> values(int index, Subject subject, boolean spends) {

@@ -21,4 +21,14 @@ public interface Subject {
 
     /** The values of a cost's source. None if it is absent, and one that is no number if its resolver failed. */
     List<String> amounts(Source source);
+
+    /** Tells whether its address is only that of a proxy, which other clients share. */
+    default boolean hasProxyAddress() {
+        return false;
+    }
+
+    /** For a call, the suspects of the request that it comes from. */
+    default @Nullable Suspects suspectsOfRequest() {
+        return null;
+    }
 }

@@ -53,7 +53,7 @@ public final class BeforeAuthenticationWebFilter implements WebFilter, Ordered {
             }
             ReactiveView view = request.arriveAt(exchange, context);
             return Mono.defer(() -> withFacts(
-                            () -> guard(request, view, request.rules.match(Stage.BEFORE_AUTHENTICATION, view), chain)))
+                            () -> guard(request, view, limiter.http.firstMatches(request.rules, view), chain)))
                     .onErrorResume(failure -> limiter.refuseUnhandled(failure, request, view));
         });
     }
@@ -67,15 +67,17 @@ public final class BeforeAuthenticationWebFilter implements WebFilter, Ordered {
     }
 
     private Mono<Void> guard(LimitedRequest request, ReactiveView view, List<Match> matches, WebFilterChain chain) {
-        if (matches.isEmpty() && !limiter.stack.security().guardsRequests()) {
+        if (matches.isEmpty()
+                && !request.rules.hasBanRules()
+                && !limiter.stack.security().guardsRequests()) {
             return chain.filter(view.body.passOn(view.exchange));
         }
         request.state().identify(matches, request.response.getHeaders()::getFirst);
         request.headers.describe(request.state());
-        request.countOffencesBeforeCommit(matches);
+        request.countOffencesBeforeCommit();
         if (Preflights.isFree(view)) {
             ServerWebExchange exchange = view.body.passOn(view.exchange);
-            return chain.filter(Preflights.mustBeStripped(matches) ? stripped(exchange) : exchange);
+            return chain.filter(Preflights.mustBeStripped(request.rules, view) ? stripped(exchange) : exchange);
         }
         Supplier<Mono<Void>> ownLimits = () -> limiter.admit(
                 request,
@@ -90,8 +92,7 @@ public final class BeforeAuthenticationWebFilter implements WebFilter, Ordered {
 
     private Mono<Void> passOn(LimitedRequest request, ReactiveView view, List<Match> matches, WebFilterChain chain) {
         try {
-            // A failed authentication is counted after the body has been consumed.
-            HttpLimiter.fieldsOfFailures(matches).forEach(view::bodyValues);
+            HttpLimiter.readFieldsForDenials(matches, view);
         } catch (InvalidRequestException e) {
             ReactiveLimiter.observe(view, new RouteFinder(request.rules, view, matches, view::handlerAtOnce));
             throw e;

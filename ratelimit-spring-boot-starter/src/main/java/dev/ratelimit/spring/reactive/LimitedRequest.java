@@ -1,18 +1,14 @@
 package dev.ratelimit.spring.reactive;
 
 import dev.ratelimit.Decision;
-import dev.ratelimit.spring.RateLimitExceededException;
 import dev.ratelimit.spring.http.HttpLimiter;
 import dev.ratelimit.spring.http.HttpRules;
-import dev.ratelimit.spring.http.Match;
 import dev.ratelimit.spring.http.RefusalResponse;
 import dev.ratelimit.spring.http.RequestState;
 import dev.ratelimit.spring.http.SignIn;
 import dev.ratelimit.spring.policy.ClaimList;
 import dev.ratelimit.spring.policy.CurrentRoute;
-import dev.ratelimit.spring.policy.InvalidRequestException;
 import dev.ratelimit.spring.policy.RequestRoute;
-import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
@@ -150,13 +146,7 @@ public final class LimitedRequest implements CurrentRoute.Finder {
     /** Notes a decision, and sets the headers. Returns null if it admits the request. */
     @Nullable
     RefusalResponse record(HttpLimiter.Phase phase, ClaimList claims, Decision decision) {
-        RefusalResponse answer;
-        try {
-            RateLimitExceededException refusal = limiter.http.record(state(), phase, claims, decision);
-            answer = refusal == null ? null : RefusalResponse.of(state(), refusal);
-        } catch (InvalidRequestException e) {
-            answer = RefusalResponse.of(e);
-        }
+        RefusalResponse answer = HttpLimiter.record(state(), phase, claims, decision);
         Integer ended = outcome;
         if (ended == null) {
             headers.describe(state());
@@ -169,8 +159,8 @@ public final class LimitedRequest implements CurrentRoute.Finder {
     }
 
     /** So that a client which has the response that starts its ban finds the ban in force. */
-    void countOffencesBeforeCommit(List<Match> matches) {
-        if (matches.stream().anyMatch(match -> match.use().policy().ban() != null)) {
+    void countOffencesBeforeCommit() {
+        if (rules.hasBanRules()) {
             response.beforeCommit(() -> Mono.defer(() -> resumedAfter(state().countOffences(response.status()))));
         }
     }

@@ -138,7 +138,7 @@ public final class ReactiveLimiter implements ReactiveRateLimits, SmartInitializ
                 if (http.exempts(request.rules, use.policy(), view)) {
                     return Mono.just(Optional.empty());
                 }
-                Subject subject = http.subject(request.rules, use.policy(), view);
+                Subject subject = http.subjectOfCall(request.rules, use.policy(), view, request.state());
                 fetchAll(use, subject);
                 return Mono.just(Optional.of(subject));
             });
@@ -202,7 +202,11 @@ public final class ReactiveLimiter implements ReactiveRateLimits, SmartInitializ
     Mono<Void> refuseUnhandled(Throwable failure, LimitedRequest request, ReactiveView view) {
         RefusalResponse answer = RefusalResponse.ofUnhandled(
                 request.rules, beans.obtain().policies().catalog(), failure);
-        return answer == null || request.response.isCommitted() ? Mono.error(failure) : refuse(answer, request, view);
+        if (answer == null || request.response.isCommitted()) {
+            return Mono.error(failure);
+        }
+        request.state().answeredBy(answer);
+        return refuse(answer, request, view);
     }
 
     /** The decision is recorded apart from the subscriber, who may have left: its permit must be settled anyway. */

@@ -10,7 +10,6 @@ import dev.ratelimit.spring.http.RouteFinder;
 import dev.ratelimit.spring.policy.CurrentRoute;
 import dev.ratelimit.spring.policy.InvalidRequestException;
 import dev.ratelimit.spring.policy.RequestRoute;
-import dev.ratelimit.spring.policy.Stage;
 import jakarta.servlet.DispatcherType;
 import jakarta.servlet.FilterChain;
 import jakarta.servlet.ServletException;
@@ -98,8 +97,10 @@ public final class BeforeAuthenticationFilter extends HttpFilter {
             throws IOException, ServletException {
         HttpRules rules = limiter.rules();
         ServletView view = limiter.view(rules, request);
-        List<Match> matches = rules.match(Stage.BEFORE_AUTHENTICATION, view);
-        if (matches.isEmpty() && !limiter.stack.security().guardsRequests()) {
+        List<Match> matches = limiter.http.firstMatches(rules, view);
+        if (matches.isEmpty()
+                && !rules.hasBanRules()
+                && !limiter.stack.security().guardsRequests()) {
             chain.doFilter(request, response);
             return;
         }
@@ -107,7 +108,7 @@ public final class BeforeAuthenticationFilter extends HttpFilter {
         state.identify(matches, response::getHeader);
         ResponseHeaders.write(state, request, response);
         if (Preflights.isFree(view)) {
-            chain.doFilter(Preflights.mustBeStripped(matches) ? new StrippedRequest(request) : request, response);
+            chain.doFilter(Preflights.mustBeStripped(rules, view) ? new StrippedRequest(request) : request, response);
             return;
         }
         if ((rules.guardsBasicOf(view) && !limiter.admits(state, HttpLimiter.Phase.BASIC, matches, view, response))
@@ -116,8 +117,7 @@ public final class BeforeAuthenticationFilter extends HttpFilter {
             return;
         }
         try {
-            // A failed authentication is counted after the body has been consumed.
-            HttpLimiter.fieldsOfFailures(matches).forEach(view::bodyValues);
+            HttpLimiter.readFieldsForDenials(matches, view);
         } catch (InvalidRequestException e) {
             RouteFinder route = new RouteFinder(rules, view, matches, view::handler);
             limiter.refusals.write(ServletLimiter.observed(RefusalResponse.of(e), view, route), request, response);

@@ -7,6 +7,7 @@ import dev.ratelimit.spring.RefusalWriter;
 import dev.ratelimit.spring.config.PolicyRegistry;
 import dev.ratelimit.spring.http.CurrentRules;
 import dev.ratelimit.spring.http.RefusalResponse;
+import dev.ratelimit.spring.http.RequestState;
 import dev.ratelimit.spring.policy.BodyFormat;
 import dev.ratelimit.spring.policy.UserCode;
 import jakarta.servlet.http.HttpServletRequest;
@@ -56,6 +57,10 @@ final class Refusals {
                 rules.get(), context.getBean(PolicyRegistry.class).catalog(), failure);
         if (answer == null || response.isCommitted()) {
             return false;
+        }
+        RequestState state = ServletLimiter.stateOf(request);
+        if (state != null) {
+            state.answeredBy(answer);
         }
         ResponseHeaders.startOver(response);
         write(answer, request, response);

@@ -28,12 +28,12 @@ final class ResponseHeaders {
 
     /** Removes what earlier decisions set. Before Servlet 6.1 a header cannot be removed, only emptied. */
     static void clear(RequestState state, HttpServletResponse response) {
-        for (String name : state.headerNames()) {
+        state.headerNames(name -> {
             response.setHeader(name, null);
             if (response.containsHeader(name)) {
                 response.setHeader(name, "");
             }
-        }
+        });
     }
 
     /** Drops the status, the body and its headers. Only a reset frees the body for another writer, on every container. */

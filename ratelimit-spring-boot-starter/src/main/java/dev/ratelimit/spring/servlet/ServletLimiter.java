@@ -4,7 +4,6 @@ import dev.ratelimit.Decision;
 import dev.ratelimit.RateLimiter;
 import dev.ratelimit.spring.CallerResolver;
 import dev.ratelimit.spring.Costs;
-import dev.ratelimit.spring.RateLimitExceededException;
 import dev.ratelimit.spring.RateLimits;
 import dev.ratelimit.spring.http.CurrentRules;
 import dev.ratelimit.spring.http.HttpLimiter;
@@ -83,7 +82,7 @@ public final class ServletLimiter implements RateLimits {
     public @Nullable Subject subject(PolicyRule policy, HttpServletRequest request) {
         HttpRules current = rules.get();
         ServletView view = view(current, request);
-        return http.exempts(current, policy, view) ? null : http.subject(current, policy, view);
+        return http.exempts(current, policy, view) ? null : http.subjectOfCall(current, policy, view, stateOf(request));
     }
 
     HttpRules rules() {
@@ -127,13 +126,13 @@ public final class ServletLimiter implements RateLimits {
                     ? limiter.tryAcquire(claims.claims())
                     : limiter.acquire(claims.claims(), claims.maxWait());
             ResponseHeaders.clear(state, response);
-            RateLimitExceededException refusal = http.record(state, phase, claims, decision);
+            RefusalResponse refusal = HttpLimiter.record(state, phase, claims, decision);
 
             if (refusal == null) {
                 return null;
             }
-            state.awaitOffence(refusal.refusal().status());
-            return observed(RefusalResponse.of(state, refusal), view, route);
+            state.awaitOffence(refusal.status());
+            return observed(refusal, view, route);
         } catch (InvalidRequestException e) {
             return observed(RefusalResponse.of(e), view, route);
         } catch (InterruptedException e) {
