@@ -131,6 +131,12 @@
     </profile>
     <profile>
       <id>mutation</id>
+      <properties>
+        <!-- Properties, so that the command line can narrow them. -->
+        <threads>2</threads>
+        <targetClasses>dev.ratelimit.*</targetClasses>
+        <targetTests>*.ModelTest,*.OverridesTest*,*.RateTest,*.ThresholdsTest,*.WaitingTest,*.store.*Test,*.Memory*Test</targetTests>
+      </properties>
       <build>
         <plugins>
           <plugin>
@@ -145,13 +151,12 @@
               </dependency>
             </dependencies>
             <configuration>
-              <threads>2</threads>
               <outputFormats>CSV,HTML</outputFormats>
-              <!-- Not the Redis store: its mutants mostly hang until a timeout, and each leaves its servers running. -->
-              <excludedClasses>dev.ratelimit.redis.*,dev.ratelimit.fixtures.*</excludedClasses>
-              <targetTests>*.ModelTest,*.RateTest,*.ThresholdsTest,*.store.*Test,*.Memory*Test,*.SameDecisionsTest</targetTests>
-              <jvmArgs>-Dhistories=10</jvmArgs>
-              <timeoutConstant>1500</timeoutConstant>
+              <!-- Nothing that needs Redis: its mutants mostly hang until a timeout, and each leaves its servers running. -->
+              <excludedClasses>dev.ratelimit.redis.*,dev.ratelimit.outage.*,dev.ratelimit.fixtures.*</excludedClasses>
+              <excludedGroups>servers</excludedGroups>
+              <jvmArgs>-XX:TieredStopAtLevel=1,-XX:+UseSerialGC</jvmArgs>
+              <timeoutConstant>700</timeoutConstant>
             </configuration>
           </plugin>
         </plugins>

@@ -125,7 +125,10 @@ public final class Allowance {
     /** These numbers, with the rate, the burst and the overage of others where they state none. */
     Allowance over(Allowance base) {
         if (rate == null) {
-            return burst == null ? this : base.isUnlimited() ? base : base.withBurst(burst);
+            if (burst != null && base.isUnlimited()) {
+                return base;
+            }
+            return burst == null || base.rate == null ? this : base.withBurst(burst);
         }
         return rate.count() == 0
                 ? this

@@ -9,6 +9,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ForkJoinPool;
+import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.function.Consumer;
 
@@ -29,18 +30,21 @@ final class Background {
     static final Executor TIMER = task -> after(0, task);
 
     private static final Warnings WARNINGS = new Warnings(RateLimiter.class);
-    private static final ScheduledThreadPoolExecutor SCHEDULER = new ScheduledThreadPoolExecutor(1, task -> {
-        Thread thread = new Thread(task, "rate-limiter-timer");
-        thread.setDaemon(true);
-        return thread;
-    });
-
-    static {
-        SCHEDULER.setKeepAliveTime(1, SECONDS);
-        SCHEDULER.allowCoreThreadTimeOut(true);
-    }
+    private static final ScheduledExecutorService SCHEDULER = oneThread("rate-limiter-timer");
 
     private Background() {}
+
+    /** Runs tasks in order, on a thread of its own. */
+    static ScheduledExecutorService oneThread(String name) {
+        ScheduledThreadPoolExecutor executor = new ScheduledThreadPoolExecutor(1, task -> {
+            Thread thread = new Thread(task, name);
+            thread.setDaemon(true);
+            return thread;
+        });
+        executor.setKeepAliveTime(1, SECONDS);
+        executor.allowCoreThreadTimeOut(true);
+        return executor;
+    }
 
     /** Runs a task on the {@link #TIMER}. */
     @SuppressWarnings("FutureReturnValueIgnored") // The task logs its own failure.

@@ -3,6 +3,7 @@ package dev.ratelimit;
 import dev.ratelimit.store.Digest;
 import dev.ratelimit.store.Naming;
 import dev.ratelimit.store.Periods;
+import dev.ratelimit.store.SharedTable;
 import dev.ratelimit.store.SharedTable.Row;
 import dev.ratelimit.store.Store;
 import dev.ratelimit.store.Warnings;
@@ -13,15 +14,17 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** This instance's overrides and bans by caller, and what they do to a claim. Thread-safe. Reading takes no lock. */
-final class OverrideIndex {
+final class OverrideIndex implements SharedTable.Listener {
     private static final OverrideEntry[] NONE = {};
 
     private final Store store;
     private final Naming naming;
+    private final Consumer<OverrideIndex> afterChange;
     private final Warnings warnings = new Warnings(Overrides.class);
     private final Map<Digest, OverrideEntry[]> byCaller = new ConcurrentHashMap<>();
 
@@ -30,13 +33,15 @@ final class OverrideIndex {
 
     private volatile boolean inUse;
 
-    OverrideIndex(Store store, Naming naming) {
+    OverrideIndex(Store store, Naming naming, Consumer<OverrideIndex> afterChange) {
         this.store = store;
         this.naming = naming;
+        this.afterChange = afterChange;
     }
 
     /** A caller's entries change in one step, so that no request falls between an override and its successor. */
-    synchronized void changed(List<Row> added, List<Row> removed) {
+    @Override
+    public synchronized void changed(List<Row> added, List<Row> removed) {
         Map<Digest, List<OverrideEntry>> next = new HashMap<>();
         List<OverrideEntry> gone = decode(removed);
         gone.forEach(entry -> draft(next, entry).removeIf(known -> known.key.equals(entry.key)));
@@ -48,6 +53,7 @@ final class OverrideIndex {
                 byCaller.compute(caller, (same, old) -> entries.isEmpty() ? null : entries.toArray(NONE)));
         gone.forEach(entry -> count(entry, -1));
         inUse = !byCaller.isEmpty();
+        afterChange.accept(this);
     }
 
     Digest digestOf(Caller caller) {
@@ -135,7 +141,7 @@ final class OverrideIndex {
                 }
             }
         }
-        CompiledLimit compiled = numbers == null ? claim.compiled : numbers;
+        CompiledLimit compiled = numbers == null ? claim.compiled : numbers.anchoredAt(claim.counted.anchor);
         extra = compiled.allowance.isUnlimited() ? 0 : extra;
         if (extra > 0) {
             compiled = compiled.plus(extra).anchoredAt(claim.counted.anchor);
@@ -152,8 +158,7 @@ final class OverrideIndex {
             return known.result();
         }
         try {
-            CompiledLimit result =
-                    claim.compiled.with(numbers.over(claim.compiled.stated)).anchoredAt(claim.counted.anchor);
+            CompiledLimit result = claim.compiled.with(numbers.over(claim.compiled.stated));
             entry.compiled = new OverrideEntry.Compiled(claim.compiled, result);
             return result;
         } catch (IllegalArgumentException e) {

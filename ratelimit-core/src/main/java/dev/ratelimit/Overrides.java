@@ -79,15 +79,10 @@ public final class Overrides {
         this.byHand = store.table("overrides and bans", MAX_ENTRIES);
         // A flood of bans must not flood the log.
         this.byRule = new RuleBans(store, event -> raise(event, false));
-        this.index = new OverrideIndex(store, byHand.naming());
-        for (SharedTable table : List.of(byHand, byRule.table)) {
-            table.watch(
-                    (added, removed) -> {
-                        index.changed(added, removed);
-                        afterChange.accept(index);
-                    },
-                    Runnable::run);
-        }
+        this.index = new OverrideIndex(store, byHand.naming(), afterChange);
+        // A limiter is never closed, so its store must not keep it alive.
+        byHand.watchWeakly(index);
+        byRule.table.watchWeakly(index);
     }
 
     /**

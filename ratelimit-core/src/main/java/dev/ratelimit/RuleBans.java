@@ -9,7 +9,6 @@ import dev.ratelimit.store.Digest;
 import dev.ratelimit.store.Meter;
 import dev.ratelimit.store.Operation;
 import dev.ratelimit.store.Reading;
-import dev.ratelimit.store.SerialExecutor;
 import dev.ratelimit.store.SharedTable;
 import dev.ratelimit.store.SharedTable.Row;
 import dev.ratelimit.store.Store;
@@ -45,7 +44,7 @@ final class RuleBans {
     private final Store store;
     private final Consumer<OverrideEvent> events;
     private final Map<Digest, Waiting> waiting = new ConcurrentHashMap<>();
-    private final Executor writer = SerialExecutor.named("ratelimit-bans");
+    private final Executor writer = Background.oneThread("ratelimit-bans");
     private final Warnings warnings = new Warnings(Overrides.class);
     private volatile long restsUntil = System.nanoTime();
 

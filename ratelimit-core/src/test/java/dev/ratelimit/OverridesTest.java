@@ -2,6 +2,7 @@ package dev.ratelimit;
 
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.awaitility.Awaitility.await;
 
@@ -15,6 +16,8 @@ import dev.ratelimit.redis.RedisStore;
 import dev.ratelimit.redis.TestRedisStores;
 import dev.ratelimit.store.Digest;
 import dev.ratelimit.store.Store;
+import dev.ratelimit.store.StoreException;
+import java.lang.ref.WeakReference;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.ZoneOffset;
@@ -30,6 +33,7 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Nested;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
 
@@ -65,6 +69,7 @@ class OverridesTest {
     }
 
     @Nested
+    @Tag("servers")
     class OnRedis extends Contract {
         @Override
         Store open() {
@@ -73,6 +78,7 @@ class OverridesTest {
     }
 
     @Nested
+    @Tag("servers")
     class OnCluster extends Contract {
         private RedisCluster cluster;
 
@@ -447,6 +453,59 @@ class OverridesTest {
     }
 
     @Test
+    void anOverrideOfAClosedQuotaFollowsTheBillingAnchorWhoeverLookedFirst() {
+        Policy policy = Policy.builder("api")
+                .plans("free")
+                .limit(Limit.builder("monthly", "100/month")
+                        .plan("free", Allowance.of("0/month"))
+                        .build())
+                .build();
+        FakeClock clock = new FakeClock();
+        clock.set("2027-01-15T10:00:00Z");
+        RateLimiter limiter = new RateLimiter(new MemoryStore(clock, 1 << 20));
+        limiter.overrides().set(numbers(policy, "monthly", "10/month"), "ann");
+        Caller anchored = ACME.withBillingAnchor(Instant.parse("2026-12-10T00:00:00Z"), ZoneOffset.UTC);
+
+        limiter.usage(policy, ACME);
+
+        assertThat(limiter.tryAcquire(policy, anchored).usage("monthly").resetAt())
+                .contains(Instant.parse("2027-02-10T00:00:00Z"));
+    }
+
+    @Test
+    void aBurstWinsOverTheCallersOwnBurst() {
+        Policy policy = Policy.of("api", Limit.builder("bucket", "1/s").burst(2).build());
+        RateLimiter limiter = new RateLimiter(new MemoryStore());
+
+        limiter.overrides().set(OverrideChange.numbers(policy, ACME, "bucket", Allowance.burst(70)), "ann");
+
+        assertThat(size(limiter, policy, "bucket", ACME.withAllowance("api", "bucket", Allowance.burst(5))))
+                .isEqualTo(70);
+    }
+
+    @Test
+    void aStoreDoesNotHoldOnToALimiterThatIsNoLongerUsed() {
+        MemoryStore store = new MemoryStore();
+        RateLimiter kept = new RateLimiter(store);
+        WeakReference<OverrideIndex> dropped = new WeakReference<>(new RateLimiter(store).overrides().index);
+
+        await().until(() -> {
+            System.gc();
+            return dropped.refersTo(null);
+        });
+
+        new RateLimiter(store).overrides().set(OverrideChange.ban(API, ACME), "ann");
+        assertThat(kept.tryAcquire(API, ACME).admitted()).isFalse();
+    }
+
+    @Test
+    void aLimiterThatIsOffSaysSoWhenAskedForAChange() {
+        assertThatExceptionOfType(StoreException.class)
+                .isThrownBy(() -> RateLimiter.disabled().overrides().set(OverrideChange.ban(API, ACME), "ann"))
+                .withMessageContaining("limiting is off");
+    }
+
+    @Test
     void aFloodOfBansIsBoundedAndPushesNothingOut() {
         Overrides overrides = new RateLimiter(new MemoryStore(new FakeClock(), 1 << 26)).overrides();
         overrides.set(OverrideChange.ban(API, ACME), "ann");
@@ -459,7 +518,7 @@ class OverridesTest {
                                 .toArray(CompletableFuture<?>[]::new))
                         .join();
             }
-            soon(() -> log.lines().toString().contains("it is full"));
+            soon(() -> log.lines().toString().contains("is full"));
             assertThat(log.lines()).hasSizeLessThan(5);
         }
 

@@ -26,8 +26,6 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -58,7 +56,6 @@ final class BatchingConnection {
     private static final int IDLE_TICKS = 5 * Connector.TICKS_PER_TIMEOUT;
 
     private static final Duration LONGEST_WAIT_FOR_LATE_REPLIES = Duration.ofMinutes(1);
-    private static final Pattern REDIRECT = Pattern.compile("(MOVED|ASK) \\d+ (.*):(\\d{1,5})");
 
     /** What requests must have in common to share a call. */
     private record CallKind(long place, boolean asking, boolean writesBack) {}
@@ -287,7 +284,7 @@ final class BatchingConnection {
     /** Redis's error means that nothing was charged: the script's writes come last, and only the first can fail. */
     private void refused(ScriptCall call, RedisCommandExecutionException error) {
         String message = String.valueOf(error.getMessage());
-        Matcher redirect = REDIRECT.matcher(message);
+        Request.Redirect redirect = Request.Redirect.parse(message, address);
         if (message.startsWith("NOSCRIPT")) {
             scriptLoaded = false;
             if (ended.isDone()) {
@@ -297,9 +294,8 @@ final class BatchingConnection {
             }
         } else if (message.startsWith("TRYAGAIN")) {
             call.retry(null);
-        } else if (redirect.matches() && endpoint.clustered()) {
-            Address to = address.peer(redirect.group(2), Integer.parseInt(redirect.group(3)));
-            call.retry(new Request.Redirect(to, redirect.group(1).equals("MOVED")));
+        } else if (redirect != null && endpoint.clustered()) {
+            call.retry(redirect);
         } else {
             Failure failure = Failure.of(error);
             end(failure);

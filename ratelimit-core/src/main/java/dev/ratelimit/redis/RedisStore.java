@@ -239,7 +239,7 @@ public final class RedisStore implements Store {
         fresh.every(200, () -> guard.writeBackIfRested(fresh.dispatcher));
         fresh.every(200, () -> report(fresh));
         fresh.every(500, () -> owners.renewIfDue(fresh.router));
-        fresh.every(200, () -> tables.values().forEach(RedisTable::poll));
+        fresh.every(SharedTable.POLL_MILLIS, () -> tables.values().forEach(RedisTable::poll));
         // In a rolling restart, the next instance is already running when this one stops.
         fresh.every(5_000, guard::loadSaved);
         return fresh;

@@ -1,6 +1,6 @@
 package dev.ratelimit.redis;
 
-import static java.nio.charset.StandardCharsets.US_ASCII;
+import static dev.ratelimit.redis.TableCalls.NO_STAMP;
 
 import dev.ratelimit.store.Digest;
 import dev.ratelimit.store.Naming;
@@ -8,11 +8,10 @@ import dev.ratelimit.store.SharedTable;
 import dev.ratelimit.store.StoreException;
 import dev.ratelimit.store.Warnings;
 import io.lettuce.core.RedisException;
-import io.lettuce.core.ScriptOutputType;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import java.util.Arrays;
+import java.time.InstantSource;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
@@ -20,46 +19,43 @@ import java.util.Map;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /**
- * A table in Redis, in plain strings, so that it needs no command that decisions do not. Each write gives the table and
- * its page a new random stamp. An instance polls the table's stamp, and fetches the pages whose stamps differ from those
- * of its copy. Stamps have no order, so a Redis that has gone back in time is followed like any other.
+ * Keeps a table's copy in step with Redis. The table is in plain strings, so that it needs no command that decisions do
+ * not. An instance polls the table's stamp, which each write changes, and then compares the stamps of the pages.
+ *
+ * <p>A page's stamps grow. So a page whose stamp is lower in Redis than here was lost there: in a restart, a failover or
+ * an eviction. An instance that watches the table stores it again, also if it is empty, and the latest copy wins. Only
+ * a table that vanishes from a Redis that has run all along was meant to, and is followed.
  */
 final class RedisTable extends SharedTable {
-    private static final String SCRIPT = Script.load("table");
-    private static final long NO_STAMP = 0;
-    private static final long STORED = 1, TOO_LATE = 2;
     private static final int ROW_HEADER_BYTES = 16 + 8 + 4;
 
-    /** The keys that come before page 0. */
-    private static final int STAMP = -2, INDEX = -1;
+    /** No table has this stamp, so the next fetch reads the index. */
+    private static final long UNKNOWN = -1;
+
+    /** Below the time in a page's stamp. They part two writes that began from one page, on two servers. */
+    private static final int RANDOM_BITS = 20;
 
     /** Decisions share the connection, and wait behind a reply. */
     private static final int PAGES_PER_CALL = 8;
 
     private final String name;
-    private final Digest anchor;
-    private final Script script;
-    private final Supplier<Router> router;
+    private final InstantSource clock;
     private final Warnings warnings = new Warnings(RedisStore.class);
     private volatile boolean watched;
 
     // Guarded by the table's lock.
+    private final TableCalls redis;
     private final long[] pageStamps = new long[PAGES];
-    private long stamp = NO_STAMP;
-
-    /** The connection on which the copy was last found whole, if nothing has failed since. */
-    private @Nullable BatchingConnection fetchedOn;
+    private long stamp = UNKNOWN;
+    private long generation = NO_STAMP;
 
     RedisTable(String name, int maxRows, Script script, Supplier<Router> router) {
         super(name, maxRows, script.clock());
         this.name = name;
-        this.anchor = Digest.of("table", name);
-        this.script = script;
-        this.router = router;
+        this.clock = script.clock();
+        this.redis = new TableCalls(name, script, router);
     }
 
     @Override
@@ -86,135 +82,91 @@ final class RedisTable extends SharedTable {
 
     @Override
     protected void fetch() {
-        BatchingConnection last = fetchedOn;
-        fetchedOn = null;
-        BatchingConnection connection = connection();
         try {
-            byte[] current = connection.redis.sync().mget(key(STAMP)).get(0).getValueOrElse(new byte[0]);
-            if (stampOf(current, 0) != stamp) {
-                fetchChanges(connection, !connection.equals(last));
+            if (redis.stamp() != stamp) {
+                stamp = UNKNOWN;
+                fetchChanges();
             }
+            redis.inSync();
         } catch (RedisException e) {
-            throw new StoreException("Redis did not tell the " + name + ", so nothing was changed: "
+            throw new StoreException("Nothing was changed, as the " + name + " could not be read from Redis: "
                     + Failure.of(e).reason());
         }
-        fetchedOn = connection;
     }
 
     @Override
     protected boolean store(int page, Map<Digest, Row> rows) {
-        BatchingConnection connection = connection();
+        long next = Math.max(pageStamps[page], clock.millis() << RANDOM_BITS)
+                + ThreadLocalRandom.current().nextLong(1, 1 << RANDOM_BITS);
         try {
-            return write(connection, page, rows.values(), pageStamps[page], newStamp());
+            return write(page, rows.values(), pageStamps[page], next);
         } catch (RedisException e) {
             Failure failure = Failure.of(e);
             throw new StoreException(
                     failure.nothingRan()
                             ? "Redis did not store the change: " + failure.reason()
                             : "Redis did not confirm the change: " + failure.reason()
-                                    + ". Look whether it was stored before you repeat it");
+                                    + ". Check whether it was stored before you repeat it");
         }
     }
 
-    private void fetchChanges(BatchingConnection connection, boolean reconnected) {
-        List<Object> head = call(connection, List.of());
-        if (reconnected && restore(connection, (byte[]) head.get(2))) {
-            head = call(connection, List.of());
+    private void fetchChanges() {
+        TableCalls.Contents head = redis.read(List.of());
+        boolean flushed = !redis.mayHaveRestarted() && (head.generation() != generation || head.stamp() == NO_STAMP);
+        boolean restores = watched && !flushed;
+        if (restores && restore(head)) {
+            head = redis.read(List.of());
         }
-        byte[] index = (byte[]) head.get(2);
-        List<Integer> changed = IntStream.range(0, PAGES)
-                .filter(page -> pageStampOf(index, page) != pageStamps[page])
-                .boxed()
-                .toList();
-        // If a call fails, no stamp that Redis can have must pass for this copy's.
-        stamp = newStamp();
+        List<Integer> changed = differingPages(head);
         for (int from = 0; from < changed.size(); from += PAGES_PER_CALL) {
             List<Integer> some = changed.subList(from, Math.min(from + PAGES_PER_CALL, changed.size()));
-            List<Object> reply = call(connection, some);
+            TableCalls.Contents contents = redis.read(some);
             for (int i = 0; i < some.size(); i++) {
                 int page = some.get(i);
-                pageStamps[page] = pageStampOf((byte[]) reply.get(2), page);
-                replace(page, pageStamps[page] == NO_STAMP ? new HashMap<>() : decode((byte[]) reply.get(3 + i)));
+                if (!restores || contents.stampOf(page) > pageStamps[page]) {
+                    pageStamps[page] = contents.stampOf(page);
+                    replace(
+                            page,
+                            pageStamps[page] == NO_STAMP
+                                    ? new HashMap<>()
+                                    : decode(contents.pages().get(i)));
+                }
             }
         }
-        stamp = stampOf((byte[]) head.get(1), 0);
+        generation = head.generation();
+        stamp = differingPages(head).isEmpty() ? head.stamp() : UNKNOWN;
     }
 
-    /**
-     * Puts back the pages that a Redis has never heard of, as after a restart with no persistence. One that is emptied
-     * while it is connected was meant to be, and does not come here.
-     */
-    private boolean restore(BatchingConnection connection, byte[] index) {
-        int[] lost = IntStream.range(0, PAGES)
-                .filter(page -> pageStamps[page] != NO_STAMP && pageStampOf(index, page) == NO_STAMP)
-                .toArray();
-        if (Arrays.stream(lost).allMatch(page -> page(page).isEmpty())) {
-            return false;
-        }
-        warnings.onceAMinute("Redis has come back without some of the " + name
-                + ", so this instance stores them again as it last knew them");
-        // The empty ones too, so that an instance with an older copy cannot bring back what was removed.
-        for (int page : lost) {
-            write(connection, page, page(page).values(), NO_STAMP, pageStamps[page]);
-        }
-        return true;
+    private List<Integer> differingPages(TableCalls.Contents contents) {
+        return IntStream.range(0, PAGES)
+                .filter(page -> contents.stampOf(page) != pageStamps[page])
+                .boxed()
+                .toList();
     }
 
-    private boolean write(BatchingConnection connection, int page, Collection<Row> rows, long expected, long next) {
+    /** Returns whether any page was lost. */
+    private boolean restore(TableCalls.Contents head) {
+        List<Integer> lost = differingPages(head).stream()
+                .filter(page -> head.stampOf(page) < pageStamps[page])
+                .toList();
+        if (lost.stream().anyMatch(page -> !page(page).isEmpty() || head.stampOf(page) != NO_STAMP)) {
+            warnings.onceAMinute("Redis has lost some of the " + name
+                    + ", as in a restart, a failover or an eviction. This instance stores its copy again");
+        }
+        lost.forEach(page -> write(page, page(page).values(), head.stampOf(page), pageStamps[page]));
+        return !lost.isEmpty();
+    }
+
+    private boolean write(int page, Collection<Row> rows, long expected, long next) {
         long lastExpiry = rows.stream().mapToLong(Row::expiresAt).max().orElse(0);
-        byte[] encoded = encode(rows);
-        List<Object> reply;
-        int attempts = 0;
-        do {
-            // Too late, with somebody still waiting for the reply, means that Redis's clock was not known.
-            long now = script.clock().millis();
-            long deadline = script.clock().scriptTime() != 0
-                    ? 0
-                    : now + connection.redis.getTimeout().toMillis() * 3 / 4;
-            reply = call(
-                    connection,
-                    List.of(page),
-                    bytesOf(expected),
-                    bytesOf(next),
-                    bytesOf(newStamp()),
-                    textOf(page),
-                    textOf(deadline),
-                    textOf(lastExpiry == NEVER ? -1 : Math.max(0, lastExpiry - now)),
-                    encoded);
-        } while ((Long) reply.get(1) == TOO_LATE && ++attempts < 2);
-        if ((Long) reply.get(1) == TOO_LATE) {
-            throw new StoreException("Redis did not store the change: it is too slow");
+        long life = lastExpiry == NEVER ? -1 : Math.max(0, lastExpiry - clock.millis());
+        stamp = UNKNOWN;
+        TableCalls.Written written = redis.write(page, expected, next, life, encode(rows));
+        if (written.stored()) {
+            pageStamps[page] = next;
+            generation = generation == NO_STAMP ? written.generation() : generation;
         }
-        boolean stored = (Long) reply.get(1) == STORED;
-        pageStamps[page] = stored ? next : pageStamps[page];
-        // Whatever Redis says next, the index is read again.
-        stamp = newStamp();
-        return stored;
-    }
-
-    /** With no arguments it reads, and returns the time, the table's stamp, its index and the pages. */
-    private List<Object> call(BatchingConnection connection, List<Integer> pages, byte[]... arguments) {
-        byte[][] keys = Stream.concat(Stream.of(STAMP, INDEX), pages.stream())
-                .map(this::key)
-                .toArray(byte[][]::new);
-        long sentAt = script.clock().localMillis();
-        List<Object> reply = connection.redis.sync().eval(SCRIPT, ScriptOutputType.MULTI, keys, arguments);
-        script.clock().heard((Long) reply.get(0), sentAt);
-        return reply;
-    }
-
-    private BatchingConnection connection() {
-        Server server = router.get().server(anchor);
-        BatchingConnection connection = server == null ? null : server.connection();
-        if (connection == null) {
-            throw new StoreException("Redis is away, so nothing was changed. Try again later");
-        }
-        return connection;
-    }
-
-    /**  Every call begins with the stamp's key, so a proxy keeps all on one shard. */
-    private byte[] key(int page) {
-        return script.keys().name(new Digest(anchor.high(), anchor.low() + page - STAMP));
+        return written.stored();
     }
 
     private Map<Digest, Row> decode(byte[] page) {
@@ -249,27 +201,5 @@ final class RedisTable extends SharedTable {
             output.putInt(row.value().length).put(row.value());
         }
         return output.array();
-    }
-
-    private static long pageStampOf(byte[] index, int page) {
-        return stampOf(index, Long.BYTES * (1 + page));
-    }
-
-    private static long stampOf(byte[] bytes, int offset) {
-        return bytes.length < offset + Long.BYTES
-                ? NO_STAMP
-                : ByteBuffer.wrap(bytes).getLong(offset);
-    }
-
-    private static long newStamp() {
-        return ThreadLocalRandom.current().nextLong(1, Long.MAX_VALUE);
-    }
-
-    private static byte[] bytesOf(long stamp) {
-        return ByteBuffer.allocate(Long.BYTES).putLong(stamp).array();
-    }
-
-    private static byte[] textOf(long number) {
-        return Long.toString(number).getBytes(US_ASCII);
     }
 }

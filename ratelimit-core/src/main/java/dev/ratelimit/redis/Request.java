@@ -6,6 +6,8 @@ import dev.ratelimit.store.Digest;
 import dev.ratelimit.store.Operation;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Operations of one place, or a write-back, on their way to Redis. One thread at a time has it. */
@@ -20,7 +22,20 @@ final class Request {
     }
 
     /** Another Cluster node has the slot: for good, or only for this request. */
-    record Redirect(Address to, boolean forGood) {}
+    record Redirect(Address to, boolean forGood) {
+
+        private static final Pattern REPLY = Pattern.compile("(MOVED|ASK) \\d+ (.*):(\\d{1,5})");
+
+        /** Null if a node's error is no redirect. */
+        static @Nullable Redirect parse(String error, Address node) {
+            Matcher reply = REPLY.matcher(error);
+            return reply.matches()
+                    ? new Redirect(
+                            node.peer(reply.group(2), Integer.parseInt(reply.group(3))),
+                            reply.group(1).equals("MOVED"))
+                    : null;
+        }
+    }
 
     final CompletableFuture<Answer> answer = new CompletableFuture<>();
     final List<Operation> operations;

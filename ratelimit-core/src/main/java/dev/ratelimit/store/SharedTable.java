@@ -1,8 +1,10 @@
 package dev.ratelimit.store;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import java.lang.System.Logger.Level;
+import java.lang.ref.WeakReference;
 import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -11,9 +13,9 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -30,6 +32,9 @@ public class SharedTable {
 
     /** The largest value. */
     public static final int MAX_VALUE_BYTES = 8 << 20;
+
+    /** How often a remote store brings a watched table up to date. */
+    public static final long POLL_MILLIS = 200;
 
     /** Part of the stored format. */
     protected static final int PAGES = 256;
@@ -69,7 +74,10 @@ public class SharedTable {
         Row apply(@Nullable Row current);
     }
 
-    /** Hears of changes, in order. It may hear of a row's expiry late, so it must check the time itself. */
+    /**
+     * Hears of changes, in order: under the table's lock, so it must not block, and before a change of this instance
+     * returns. It may hear of a row's expiry late, so it must check the time itself.
+     */
     public interface Listener {
         /** A row that was replaced is in both lists: the old one among the removed. */
         void changed(List<Row> added, List<Row> removed);
@@ -86,10 +94,11 @@ public class SharedTable {
     private final Warnings warnings = new Warnings(SharedTable.class);
 
     // Guarded by the lock.
-    private final List<Listener> listeners = new ArrayList<>();
+    private final List<Supplier<@Nullable Listener>> listeners = new ArrayList<>();
     private final Map<Digest, Row> untoldAdded = new HashMap<>();
     private final List<Row> untoldRemoved = new ArrayList<>();
     private int size;
+    private long caughtUpAt;
 
     /** A table of this process alone. */
     public SharedTable(String name, int maxRows, InstantSource clock) {
@@ -135,10 +144,7 @@ public class SharedTable {
      * @throws StoreException if the store did not tell
      */
     public final void refresh() {
-        locked(() -> {
-            fetch();
-            dropExpired();
-        });
+        locked(this::catchUp);
     }
 
     /** Adds or replaces a row, as {@link #update} does. */
@@ -175,35 +181,29 @@ public class SharedTable {
         edits.forEach((key, edit) ->
                 byPage.computeIfAbsent(pageOf(key), page -> new HashMap<>()).put(key, edit));
         locked(() -> {
-            fetch();
-            dropExpired();
-            byPage.forEach((page, own) -> edit(page, own, before));
+            catchUp();
+            byPage.forEach((page, own) -> {
+                // No poll can run meanwhile.
+                if (System.nanoTime() - caughtUpAt > MILLISECONDS.toNanos(POLL_MILLIS)) {
+                    catchUp();
+                    tellAll();
+                }
+                edit(page, own, before);
+            });
         });
-    }
-
-    /** As {@link #watch(Listener, Executor)}, on a thread of the listener's own, where it may block. */
-    public final void watch(Listener listener) {
-        watch(listener, SerialExecutor.named("ratelimit-table-listener"));
     }
 
     /**
      * Reads the table if the store is there, and gives the listener all rows before it returns. From then on, the
      * listener hears of each change within a second, but for an outage. Blocks.
-     *
-     * @param executor must keep the order. One that runs the listener at once does so under the table's lock, and before
-     *     a change of this instance returns
      */
-    public final void watch(Listener listener, Executor executor) {
-        try {
-            refresh();
-        } catch (StoreException readWhenItReturns) {
-            // The store reports its own outages.
-        }
-        locked(() -> {
-            listener.changed(rows(), List.of());
-            listeners.add((added, removed) -> executor.execute(() -> tell(listener, added, removed)));
-        });
-        watched();
+    public final void watch(Listener listener) {
+        watch(listener, () -> listener);
+    }
+
+    /** As {@link #watch(Listener)}, for as long as something else holds on to the listener. */
+    public final void watchWeakly(Listener listener) {
+        watch(listener, new WeakReference<>(listener)::get);
     }
 
     /** Calls {@link #replace} for each page that has changed in the store. Runs under the lock. */
@@ -214,7 +214,7 @@ public class SharedTable {
         return true;
     }
 
-    /** From now on, a remote store must call {@link #refresh} a few times a second. */
+    /** From now on, a remote store must call {@link #refresh} every {@link #POLL_MILLIS}. */
     protected void watched() {}
 
     /** Tells whether another thread is reading or changing the table, and so keeps it up to date. */
@@ -254,6 +254,20 @@ public class SharedTable {
         pages.set(page, new Page(rows, firstExpiry));
     }
 
+    private void watch(Listener listener, Supplier<@Nullable Listener> reference) {
+        try {
+            refresh();
+        } catch (StoreException readWhenItReturns) {
+            // The store reports its own outages.
+        }
+        locked(() -> {
+            listener.changed(rows(), List.of());
+            listeners.removeIf(other -> other.get() == null);
+            listeners.add(reference);
+        });
+        watched();
+    }
+
     private void edit(int page, Map<Digest, Edit> edits, Map<Digest, @Nullable Row> before) {
         for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
             Map<Digest, Row> old = page(page);
@@ -261,7 +275,7 @@ public class SharedTable {
             edits.forEach((key, edit) -> next.compute(key, (same, current) -> edit.apply(current)));
             if (next.size() > old.size() && size + next.size() - old.size() > maxRows) {
                 throw new StoreException(
-                        "There is room for %d %s, and it is full. Remove some".formatted(maxRows, name));
+                        "The store has room for %d %s, and is full. Remove some".formatted(maxRows, name));
             }
             boolean same = edits.keySet().stream().allMatch(key -> Objects.equals(old.get(key), next.get(key)));
             if (same || store(page, next)) {
@@ -274,7 +288,9 @@ public class SharedTable {
         throw new StoreException("The change was not stored, as other instances keep changing the " + name);
     }
 
-    private void dropExpired() {
+    private void catchUp() {
+        fetch();
+        caughtUpAt = System.nanoTime();
         long now = clock.millis();
         for (int page = 0; page < PAGES; page++) {
             if (pages.get(page).firstExpiry() <= now) {
@@ -302,7 +318,10 @@ public class SharedTable {
             List<Row> removed = List.copyOf(untoldRemoved);
             untoldAdded.clear();
             untoldRemoved.clear();
-            listeners.forEach(listener -> listener.changed(added, removed));
+            listeners.stream()
+                    .map(Supplier::get)
+                    .filter(Objects::nonNull)
+                    .forEach(listener -> tell(listener, added, removed));
         }
     }
 
@@ -310,7 +329,7 @@ public class SharedTable {
         try {
             listener.changed(added, removed);
         } catch (RuntimeException e) {
-            warnings.once(Level.ERROR, "A change of the " + name + " could not be taken in: " + e);
+            warnings.once(Level.ERROR, "A change of the " + name + " could not be applied: " + e);
         }
     }
 

@@ -33,7 +33,8 @@ public interface Store extends AutoCloseable {
         return new SharedTable(name, maxRows, () -> Instant.ofEpochMilli(millis())) {
             @Override
             protected boolean store(int page, Map<Digest, Row> rows) {
-                throw new StoreException("This store cannot keep " + name + ". Implement Store.table");
+                throw new StoreException("The " + name
+                        + " cannot be stored: limiting is off, or the store does not implement Store.table");
             }
         };
     }

@@ -10,6 +10,7 @@ import dev.ratelimit.fixtures.FaultyProxy;
 import dev.ratelimit.fixtures.LogCapture;
 import dev.ratelimit.fixtures.RedisCluster;
 import dev.ratelimit.fixtures.RedisProcess;
+import dev.ratelimit.fixtures.RedisSentinels;
 import dev.ratelimit.fixtures.ShardingProxy;
 import dev.ratelimit.memory.MemoryStore;
 import dev.ratelimit.store.Digest;
@@ -17,14 +18,20 @@ import dev.ratelimit.store.SharedTable;
 import dev.ratelimit.store.SharedTable.Row;
 import dev.ratelimit.store.Store;
 import dev.ratelimit.store.StoreException;
+import io.lettuce.core.KillArgs;
+import io.lettuce.core.MigrateArgs;
 import io.lettuce.core.RedisURI;
 import java.time.Duration;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.Deque;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -34,6 +41,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 class SharedTableTest {
     private static final Digest A = Digest.of("a");
     private static final Digest B = Digest.of("b");
+    private static final Duration PATIENCE = Duration.ofSeconds(40);
 
     private final Deque<AutoCloseable> opened = new ArrayDeque<>();
     private final FakeClock clock = new FakeClock();
@@ -117,22 +125,185 @@ class SharedTableTest {
     }
 
     @Test
-    void instancesFollowAReplicaThatLacksTheLastChange() throws Exception {
-        RedisProcess primary = keep(RedisProcess.start());
-        RedisProcess replica = keep(RedisProcess.start("replicaof 127.0.0.1 " + primary.port()));
-        FaultyProxy address = keep(new FaultyProxy(primary));
-        SharedTable table = connect(address.uri()).table("rows", 9);
-        Map<Digest, String> seen = watch(table);
-        await().until(() -> replica.admin().info("replication").contains("master_link_status:up"));
-        table.put(A, bytes("copied"), SharedTable.NEVER);
-        primary.awaitCopyOn(replica);
-        replica.admin().replicaofNoOne();
-        table.put(A, bytes("lost"), SharedTable.NEVER);
-        await().until(() -> "lost".equals(seen.get(A)));
+    void aFlushStandsEvenIfTheTableIsWrittenToBeforeAnInstanceLooks() {
+        RedisProcess redis = keep(RedisProcess.start());
+        SharedTable one = connect(redis.uri()).table("rows", 9);
+        SharedTable two = connect(redis.uri()).table("rows", 9);
+        watch(one);
 
-        address.leadTo(replica);
+        one.update(A, current -> row(A, "a"));
+        // An edit holds the table's lock, and so keeps the poll away.
+        one.update(A, current -> {
+            redis.admin().flushall();
+            two.put(B, bytes("b"), SharedTable.NEVER);
+            return current;
+        });
 
-        await().until(() -> "copied".equals(seen.get(A)));
+        assertThat(one.read()).containsExactly(row(B, "b"));
+    }
+
+    @Test
+    void aRestartFromAnOlderSnapshotUndoesNoChange() {
+        RedisProcess redis = keep(RedisProcess.start());
+        SharedTable table = connect(redis.uri()).table("rows", 9);
+        watch(table);
+        table.put(A, bytes("removed"), SharedTable.NEVER);
+        table.put(B, bytes("old"), SharedTable.NEVER);
+        redis.admin().save();
+        table.remove(A);
+        table.put(B, bytes("new"), SharedTable.NEVER);
+
+        redis.kill();
+        redis.launch();
+
+        assertThat(readSoon(table)).containsExactly(row(B, "new"));
+        assertThat(connect(redis.uri()).table("rows", 9).read()).containsExactly(row(B, "new"));
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void anInstanceThatMissedARemovalDoesNotBringTheRowBack(boolean itReturnsFirst) throws Exception {
+        RedisProcess old = keep(RedisProcess.start());
+        RedisProcess empty = keep(RedisProcess.start());
+        FaultyProxy toRemover = keep(new FaultyProxy(old));
+        FaultyProxy toCutOff = keep(new FaultyProxy(old));
+        SharedTable remover = connect(toRemover.uri()).table("rows", 9);
+        SharedTable cutOff = connect(toCutOff.uri()).table("rows", 9);
+        remover.put(A, bytes("a"), SharedTable.NEVER);
+        watch(remover);
+        watch(cutOff);
+        RedisProcess nowhere = keep(RedisProcess.start());
+        nowhere.kill();
+        toCutOff.leadTo(nowhere);
+        remover.remove(A);
+        old.kill();
+
+        (itReturnsFirst ? toCutOff : toRemover).leadTo(empty);
+        readSoon(itReturnsFirst ? cutOff : remover);
+        (itReturnsFirst ? toRemover : toCutOff).leadTo(empty);
+        readSoon(itReturnsFirst ? remover : cutOff);
+
+        assertThat(remover.read()).isEmpty();
+        assertThat(cutOff.read()).isEmpty();
+    }
+
+    @Test
+    void aRestartThatAProxyHidesIsNotTakenForAFlush() {
+        RedisProcess redis = keep(RedisProcess.start());
+        SharedTable table = connect(redis.uri()).table("rows", 9);
+        watch(table);
+        table.put(A, bytes("a"), SharedTable.NEVER);
+        table.refresh();
+
+        // What is left of a restart when the connection stays.
+        table.update(A, current -> {
+            redis.admin().scriptFlush();
+            redis.admin().flushall();
+            return current;
+        });
+
+        assertThat(table.read()).containsExactly(row(A, "a"));
+    }
+
+    @Test
+    void aSentinelFailoverToAReplicaThatLagsUndoesNoChange() {
+        RedisSentinels group = keep(new RedisSentinels());
+        SharedTable one = connect(group.uri()).table("rows", 9);
+        watch(one);
+        Map<Digest, String> seen = watch(connect(group.uri()).table("rows", 9));
+        one.put(A, bytes("removed"), SharedTable.NEVER);
+        group.primary.awaitCopyOn(group.replica);
+        group.replica.admin().configSet("masterauth", "wrong");
+        group.primary.admin().clientKill(KillArgs.Builder.typeSlave());
+        one.remove(A);
+
+        group.primary.kill();
+
+        await().atMost(PATIENCE).ignoreException(StoreException.class).until(() -> {
+            one.put(B, bytes("b"), SharedTable.NEVER);
+            return true;
+        });
+        await().atMost(PATIENCE).until(() -> seen.containsKey(B));
+        assertThat(seen).containsOnlyKeys(B);
+        assertThat(readSoon(connect(group.uri()).table("rows", 9))).containsExactly(row(B, "b"));
+    }
+
+    @Test
+    void onAClusterChangesOutlastAMigrationAndAFailover() {
+        RedisCluster cluster = keep(new RedisCluster());
+        int slot = Keys.slot(Digest.of("table", "rows"));
+        RedisProcess from = cluster.node(RedisCluster.owner(slot));
+        int next = (RedisCluster.owner(slot) + 1) % 3;
+        RedisProcess to = cluster.node(next);
+        RedisProcess replica = cluster.addReplicaOf(next);
+        SharedTable one = connect(cluster.uris().get(0)).table("rows", 9);
+        Map<Digest, String> seen = watch(connect(cluster.uris().get(0)).table("rows", 9));
+        watch(one);
+        one.put(A, bytes("a"), SharedTable.NEVER);
+
+        String target = to.admin().clusterMyId();
+        to.admin().clusterSetSlotImporting(slot, from.admin().clusterMyId());
+        from.admin().clusterSetSlotMigrating(slot, target);
+        List<String> keys = from.admin().clusterGetKeysInSlot(slot, 100);
+        from.admin().migrate("127.0.0.1", to.port(), 0, 5_000, MigrateArgs.Builder.keys(keys));
+        CompletableFuture<?> during = CompletableFuture.runAsync(() -> one.put(B, bytes("b"), SharedTable.NEVER));
+        LockSupport.parkNanos(100_000_000);
+        List.of(to, from).forEach(node -> node.admin().clusterSetSlotNode(slot, target));
+        during.join();
+        await().until(() -> seen.size() == 2);
+
+        to.awaitCopyOn(replica);
+        to.kill();
+        replica.admin().clusterFailover(false, true);
+        readSoon(one);
+        one.remove(A);
+        await().atMost(PATIENCE).until(() -> seen.equals(Map.of(B, "b")));
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"page", "index", "stamp"})
+    void whatRedisEvictsIsStoredAgain(String evicted) {
+        RedisProcess redis = keep(RedisProcess.start());
+        SharedTable running = connect(redis.uri()).table("rows", 9);
+        watch(running);
+        Row large = new Row(A, new byte[777], SharedTable.NEVER);
+        running.update(A, current -> large);
+        running.refresh();
+        List<String> bySize = redis.admin().keys("*").stream()
+                .filter(key -> redis.admin().ttl(key) < 0)
+                .sorted(Comparator.comparing(redis.admin()::strlen))
+                .toList();
+        redis.admin().del(bySize.get(List.of("stamp", "page", "index").indexOf(evicted)));
+
+        SharedTable later = connect(redis.uri()).table("rows", 9);
+        watch(later);
+
+        await().until(() -> later.rows().equals(List.of(large)));
+        later.put(B, bytes("b"), SharedTable.NEVER);
+        assertThat(running.read()).containsExactlyInAnyOrder(large, row(B, "b"));
+    }
+
+    @Test
+    void anInstanceHearsOfChangesWhileItStoresManyOnASlowRedis() {
+        RedisURI uri = keep(RedisProcess.start()).uri();
+        SharedTable importer = connect(uri).table("rows", 99);
+        SharedTable other = connect(uri).table("rows", 99);
+        Map<Digest, String> seen = watch(importer);
+        List<Boolean> heard = new ArrayList<>();
+        Map<Digest, SharedTable.Edit> edits = new HashMap<>();
+        for (long page = 0; page < 4; page++) {
+            Digest key = new Digest(0, page << 56);
+            edits.put(key, current -> {
+                heard.add(seen.containsKey(A));
+                other.put(A, bytes("a"), SharedTable.NEVER);
+                LockSupport.parkNanos(150_000_000);
+                return row(key, "imported");
+            });
+        }
+
+        importer.updateAll(edits, new HashMap<>());
+
+        assertThat(heard).startsWith(false).endsWith(true);
     }
 
     @Test
@@ -208,6 +379,14 @@ class SharedTableTest {
     private <T extends AutoCloseable> T keep(T resource) {
         opened.push(resource);
         return resource;
+    }
+
+    private static List<Row> readSoon(SharedTable table) {
+        return await().atMost(PATIENCE).ignoreException(StoreException.class).until(table::read, rows -> true);
+    }
+
+    private static Row row(Digest key, String value) {
+        return new Row(key, bytes(value), SharedTable.NEVER);
     }
 
     private static void count(SharedTable table) {

@@ -100,7 +100,7 @@ public final class PolicyPublisher extends PeriodicTask implements SharedPolicie
     public void start() {
         if (!watching) {
             watching = true;
-            table.watch((added, removed) -> workSoon(), Runnable::run);
+            table.watch((added, removed) -> workSoon());
         }
         guarded(this::follow);
         super.start();
