@@ -135,7 +135,7 @@
         <!-- Properties, so that the command line can narrow them. -->
         <threads>2</threads>
         <targetClasses>dev.ratelimit.*</targetClasses>
-        <targetTests>*.ModelTest,*.OverridesTest*,*.RateTest,*.ThresholdsTest,*.WaitingTest,*.store.*Test,*.Memory*Test</targetTests>
+        <targetTests>*.ModelTest,*.OverridesTest*,*.RateTest,*.ThresholdsTest,*.WaitingTest,*.store.*Test,*.Memory*Test,*.SameDecisionsTest</targetTests>
       </properties>
       <build>
         <plugins>
@@ -152,11 +152,11 @@
             </dependencies>
             <configuration>
               <outputFormats>CSV,HTML</outputFormats>
-              <!-- Nothing that needs Redis: its mutants mostly hang until a timeout, and each leaves its servers running. -->
+              <!-- Not the Redis store and its fallback: their mutants mostly hang until a timeout, and leave servers running. -->
               <excludedClasses>dev.ratelimit.redis.*,dev.ratelimit.outage.*,dev.ratelimit.fixtures.*</excludedClasses>
               <excludedGroups>servers</excludedGroups>
-              <jvmArgs>-XX:TieredStopAtLevel=1,-XX:+UseSerialGC</jvmArgs>
-              <timeoutConstant>700</timeoutConstant>
+              <jvmArgs>-Dhistories=10,-XX:TieredStopAtLevel=1,-XX:+UseSerialGC</jvmArgs>
+              <timeoutConstant>1500</timeoutConstant>
             </configuration>
           </plugin>
         </plugins>
