@@ -60,7 +60,8 @@ public final class Allowance {
      */
     public static Allowance concurrent(long slots) {
         if (slots < 0 || slots > MAX_SLOTS) {
-            throw new IllegalArgumentException("the number at once must be from 0 to 100,000, not " + slots);
+            throw new IllegalArgumentException(
+                    "the number of concurrent requests must be from 0 to 100,000, not " + slots);
         }
         return new Allowance(null, null, null, slots);
     }

@@ -19,9 +19,10 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Who is counted: a kind, an id, and perhaps a plan, numbers and a billing anchor of its own. Immutable. Usage belongs to the kind and
- * the id, so it survives a change of plan. The id reaches no store and no log.
+ * Who is counted: a kind, an id, and perhaps a plan, numbers and a billing anchor of its own. Immutable. Usage
+ * belongs to the kind and the id, so it survives a change of plan. The id reaches no store and no log.
  */
+@SuppressWarnings("InvalidBlockTag") // Error Prone does not know @hidden on a member.
 public final class Caller {
 
     /** The plan of a caller known only by its address. A policy need not declare it. */
@@ -96,6 +97,7 @@ public final class Caller {
      * @param kind as {@link #kind()} gives it, also for a combination
      * @param digest as {@link Overrides#digestOf} gives it
      * @throws IllegalArgumentException if the kind is not usable
+     * @hidden
      */
     public static Caller ofDigest(String kind, Digest digest) {
         Caller caller = combining(Stream.of(kind.split("\\+", MAX_PARTS + 1))
@@ -180,7 +182,11 @@ public final class Caller {
         return id;
     }
 
-    /** Tells whether it comes from {@link #ofDigest}, so that its id means nothing. */
+    /**
+     * Tells whether it comes from {@link #ofDigest}, so that its id means nothing.
+     *
+     * @hidden
+     */
     public boolean isOnlyDigest() {
         Digest known = digest;
         return known != null && known.equals(digestInProcess);
@@ -201,7 +207,11 @@ public final class Caller {
         return Optional.ofNullable(anchor);
     }
 
-    /** The names of the policies for which this caller has numbers of its own. */
+    /**
+     * The names of the policies for which this caller has numbers of its own.
+     *
+     * @hidden
+     */
     public Set<String> policiesWithAllowances() {
         return own.isEmpty() ? Set.of() : own.stream().map(Own::policy).collect(toUnmodifiableSet());
     }

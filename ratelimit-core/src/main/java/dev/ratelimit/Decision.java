@@ -5,6 +5,7 @@ import java.util.List;
 import java.util.Optional;
 
 /** The answer to one request: whether it may go ahead, and where it stands with each limit. Thread-safe. */
+@SuppressWarnings("InvalidBlockTag") // Error Prone does not know @hidden on a member.
 public final class Decision {
 
     private final Outcome outcome;
@@ -62,7 +63,11 @@ public final class Decision {
                 : longestWait(usages);
     }
 
-    /** Of the limits that refused, the one with the longest wait, or the first of those. No wait at all is the longest, and a ban comes before all. */
+    /**
+     * Of the limits that refused, the first with the longest wait. A ban comes first, and then a cost that can never fit.
+     *
+     * @hidden
+     */
     public static Optional<Usage> longestWait(List<Usage> usages) {
         Usage longest = null;
         for (Usage usage : usages) {

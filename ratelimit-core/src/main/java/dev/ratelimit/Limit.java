@@ -201,8 +201,9 @@ public final class Limit {
         if ((algorithm == Algorithm.CONCURRENCY) != (otherRate == null)) {
             throw new IllegalArgumentException(
                     otherRate == null
-                            ? "only a concurrency limit has a number at once. Write a rate, or remove the algorithm"
-                            : "a concurrency limit has a number at once, not the rate '" + otherRate + "'");
+                            ? "only a concurrency limit takes a number of concurrent requests. Write a rate, or remove the algorithm"
+                            : "a concurrency limit takes a number of concurrent requests, not the rate '" + otherRate
+                                    + "'");
         }
         if (other.overage != null && algorithm != Algorithm.QUOTA) {
             throw new IllegalArgumentException(

@@ -113,7 +113,8 @@ public final class OverrideChange {
             if (numbers != null) {
                 limit.resolve(numbers);
             } else if (limit.algorithm() != Algorithm.QUOTA) {
-                throw new IllegalArgumentException("only a quota takes 'extra'. Give it other numbers for a duration");
+                throw new IllegalArgumentException(
+                        "only a quota takes 'extra'. Give the caller a higher rate for a duration instead");
             }
         } catch (IllegalArgumentException e) {
             throw new IllegalArgumentException("The limit '" + limit.name() + "': " + e.getMessage(), e);

@@ -15,6 +15,7 @@ import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
 /** One override, top-up or ban, as it is stored: with its caller's kind and digest, and not the id. Thread-safe. */
+@SuppressWarnings("InvalidBlockTag") // Error Prone does not know @hidden on a member.
 public final class OverrideEntry {
     /** What an entry does. */
     public enum Type {
@@ -150,7 +151,19 @@ public final class OverrideEntry {
         return callerKind;
     }
 
-    /** The caller, as {@link Overrides#digestOf} gives it. */
+    /**
+     * The caller, to look up, reset, override or ban on the same store. Its {@linkplain Caller#id() id} is only a
+     * placeholder, since the store does not have the real one.
+     */
+    public Caller caller() {
+        return Caller.ofDigest(callerKind, caller);
+    }
+
+    /**
+     * The caller, as {@link Overrides#digestOf} gives it.
+     *
+     * @hidden
+     */
     public Digest callerDigest() {
         return caller;
     }

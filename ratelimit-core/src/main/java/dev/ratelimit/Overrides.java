@@ -34,6 +34,7 @@ import org.jspecify.annotations.Nullable;
  * store did not confirm it, it throws a {@link StoreException}. Reading never blocks: each instance keeps a copy, which
  * it goes on using while Redis is away.
  */
+@SuppressWarnings("InvalidBlockTag") // Error Prone does not know @hidden on a member.
 public final class Overrides {
     /** The most overrides, top-ups and bans by hand that a store keeps. */
     public static final int MAX_ENTRIES = 250_000;
@@ -203,7 +204,11 @@ public final class Overrides {
         return new Page(entries.subList(0, max), all.size(), last.sinceMillis + "-" + last.id());
     }
 
-    /** What {@link OverrideEntry#callerDigest()} is for a caller. */
+    /**
+     * What {@link OverrideEntry#callerDigest()} is for a caller.
+     *
+     * @hidden
+     */
     public Digest digestOf(Caller caller) {
         return index.digestOf(caller);
     }
@@ -228,17 +233,29 @@ public final class Overrides {
         return Background.then(byRule.countOffence(trigger, caller), counted -> {});
     }
 
-    /** Tells, at next to no cost, whether anyone may be banned on a policy, by its normalized name. */
+    /**
+     * Tells, at next to no cost, whether anyone may be banned on a policy, by its normalized name.
+     *
+     * @hidden
+     */
     public boolean hasBans(String policy) {
         return index.hasBans(policy);
     }
 
-    /** The same for one kind of caller. */
+    /**
+     * The same for one kind of caller.
+     *
+     * @hidden
+     */
     public boolean hasBans(String policy, String kind) {
         return index.hasBans(policy, kind);
     }
 
-    /** The longest ban that refuses a caller on a policy: its own, or that of one of its parts. */
+    /**
+     * The longest ban that refuses a caller on a policy: its own, or that of one of its parts.
+     *
+     * @hidden
+     */
     public Optional<OverrideEntry> banOf(Policy policy, Caller caller, boolean byHandOnly) {
         return Optional.ofNullable(index.banOf(policy.name(), caller, byHandOnly));
     }
@@ -246,6 +263,8 @@ public final class Overrides {
     /**
      * For a ban of a caller that a request has besides those that its limits count, such as its address: a claim that
      * never spends and refuses the decision, or only reports if its limit is a shadow.
+     *
+     * @hidden
      */
     public Claim refusing(Claim claim, OverrideEntry ban) {
         return claim.with(index.apply(claim).compiled, new Claim.Overridden(null, false, 0, ban));

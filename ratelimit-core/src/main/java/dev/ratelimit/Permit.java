@@ -11,6 +11,7 @@ import java.util.stream.Stream;
  *
  * <p>A slot stays held until then, so settle on every path: use {@code try (Permit permit = decision.permit())}.
  */
+@SuppressWarnings("InvalidBlockTag") // Error Prone does not know @hidden on a member.
 public final class Permit implements AutoCloseable {
 
     static final Permit NONE = new Permit(List.of());
@@ -21,12 +22,20 @@ public final class Permit implements AutoCloseable {
         this.charges = charges;
     }
 
-    /** Tells whether a limit was charged that is refundable, has slots, or counts in another unit than requests. */
+    /**
+     * Tells whether a limit was charged that is refundable, has slots, or counts in another unit than requests.
+     *
+     * @hidden
+     */
     public boolean needsSettlement() {
         return !charges.isEmpty();
     }
 
-    /** Tells whether a report in this unit reaches any limit. Of the limits in requests, only refundable ones take it. */
+    /**
+     * Tells whether a report in this unit reaches any limit. Of the limits in requests, only refundable ones take it.
+     *
+     * @hidden
+     */
     public boolean counts(String unit) {
         return !in(unit).isEmpty();
     }
@@ -66,7 +75,11 @@ public final class Permit implements AutoCloseable {
         return charges.isEmpty() ? CompletableFuture.completedFuture(null) : owner().settle(charges, refunded);
     }
 
-    /** Releases the slots now, without blocking, and leaves the rest to the settlement. */
+    /**
+     * Releases the slots now, without blocking, and leaves the rest to the settlement.
+     *
+     * @hidden
+     */
     public CompletableFuture<Void> releaseSlots() {
         return new Permit(
                         charges.stream().filter(charge -> charge.lease != null).toList())
@@ -85,6 +98,7 @@ public final class Permit implements AutoCloseable {
      * One permit for both, as for a request that met two decisions.
      *
      * @throws IllegalArgumentException if they come from two limiters
+     * @hidden
      */
     public Permit and(Permit other) {
         if (charges.isEmpty() || other.charges.isEmpty()) {

@@ -13,6 +13,7 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Named limits that hold together, and the plans that they know. Immutable. Build one once, and keep it. */
+@SuppressWarnings("InvalidBlockTag") // Error Prone does not know @hidden on a member.
 public final class Policy {
 
     /** The most limits in a policy. */
@@ -74,7 +75,11 @@ public final class Policy {
         return new Builder(Names.check("policy", name));
     }
 
-    /** A name as policies hold it: trimmed, in lower case, and with hyphens for spaces and underscores. */
+    /**
+     * A name as policies hold it: trimmed, in lower case, and with hyphens for spaces and underscores.
+     *
+     * @hidden
+     */
     public static String normalizeName(String name) {
         return Names.normalize(name);
     }
@@ -113,12 +118,16 @@ public final class Policy {
         return pause != null;
     }
 
-    /** This policy, {@linkplain Builder#pausable pausable}. The two share their limits and their usage. */
+    /**
+     * This policy, with a check for a {@linkplain RateLimiter#pause pause} in each decision's one call to the store. The
+     * two share their limits and their usage.
+     */
     public Policy withPauses() {
         if (pausable()) {
             return this;
         }
-        Builder builder = new Builder(name).onOutage(onOutage).pausable(true);
+        Builder builder = new Builder(name).onOutage(onOutage);
+        builder.pausable = true;
         builder.limits.addAll(limits);
         builder.plans.addAll(plans);
         return builder.build();
@@ -220,12 +229,6 @@ public final class Policy {
         /** By default {@link OnOutage#LOCAL}. */
         public Builder onOutage(OnOutage onOutage) {
             this.onOutage = onOutage;
-            return this;
-        }
-
-        /** Makes each decision check for a {@linkplain RateLimiter#pause pause}, within its one call to the store. */
-        public Builder pausable(boolean pausable) {
-            this.pausable = pausable;
             return this;
         }
 

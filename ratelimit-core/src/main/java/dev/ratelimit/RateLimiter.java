@@ -10,47 +10,46 @@ import dev.ratelimit.store.Store;
 import dev.ratelimit.store.StoreException;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
-import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Decides whether requests may go ahead. Thread-safe: an application needs one.
  *
  * <p>{@code tryAcquire} answers at once, and {@code acquire} lets a request wait for its turn. On Redis each blocks for
- * a round trip, and at most until the store's timeout; the forms that end in {@code Async} never block. In every form
- * a request may wait for a limit that {@linkplain Limit.Builder#awaitsRefunds awaits refunds}. A store that fails never
- * makes a decision throw: see {@link OnOutage}.
+ * a round trip, or until the store's timeout. A decision that reports a quota's threshold or overage makes a second round
+ * trip. The forms that end in {@code Async} never block. In every form, a request may wait up to 10 s for a limit that
+ * {@linkplain Limit.Builder#awaitsRefunds awaits refunds}. A store that fails never makes a decision throw: see
+ * {@link OnOutage}.
  *
- * <p>Waiters are served in order, across instances. One that cannot be served in time is refused at once, and so is one
- * too many: 96 blocked threads and 5,000 waiters in all may wait for one caller's limits, and 128 and 10,000 in one
- * limiter. A request that does not wait may pass those that do.
+ * <p>Waiters are served in order, across instances. A request that does not wait may pass them. A waiter is refused
+ * at once if it cannot be served in time, or if there are too many. A limiter has room for 10,000 waiters, 128 of them
+ * blocked threads. One caller's limits have room for 5,000, 96 of them blocked threads.
  */
+@SuppressWarnings("InvalidBlockTag") // Error Prone does not know @hidden on a member.
 public final class RateLimiter {
 
     /** The most claims in one decision. */
     public static final int MAX_CLAIMS = 256;
 
-    /** How many threads may wait for their turn by default. */
+    /**
+     * How many threads may wait for their turn by default.
+     *
+     * @hidden
+     */
     public static final int MAX_BLOCKED_THREADS = 128;
 
     private final Store store;
-    private final Consumer<Decision> listener;
-    private final QuotaEvents events;
     private final WaitingRoom waitingRoom;
     private final Settlements settlements;
     private final Overrides overrides;
-    private final OverrideIndex overrideIndex;
-    private final boolean enabled;
+    private final Decider decider;
 
-    /** A limiter on a store, which stays the caller's to close. Like the others, it blocks to read the store's overrides. */
+    /** A limiter on a store, which stays the caller's to close. Every constructor blocks to read the overrides. */
     public RateLimiter(Store store) {
         this(store, decision -> {});
     }
@@ -77,6 +76,7 @@ public final class RateLimiter {
      * A limiter for threads that are scarce.
      *
      * @param maxBlockedThreads how many may wait in {@code acquire}; three quarters of them for one caller's limits
+     * @hidden
      */
     public RateLimiter(
             Store store, Consumer<Decision> listener, Consumer<QuotaEvent> quotaListener, int maxBlockedThreads) {
@@ -94,16 +94,18 @@ public final class RateLimiter {
                     "The number of blocked threads cannot be negative: " + maxBlockedThreads);
         }
         this.store = store;
-        this.listener = listener;
-        this.events = new QuotaEvents(store, quotaListener);
+        QuotaEvents events = new QuotaEvents(store, quotaListener);
         this.waitingRoom = new WaitingRoom(store, maxBlockedThreads);
         this.settlements = new Settlements(store, waitingRoom, events);
         this.overrides = new Overrides(store, waitingRoom::overridesChanged);
-        this.overrideIndex = overrides.index;
-        this.enabled = enabled;
+        this.decider = new Decider(store, overrides.index, waitingRoom, settlements, events, listener, enabled);
     }
 
-    /** A limiter to which every limit is unlimited. */
+    /**
+     * A limiter to which every limit is unlimited.
+     *
+     * @hidden
+     */
     public static RateLimiter disabled() {
         Store empty = operations -> completedFuture(operations.stream()
                 .map(it -> new Reading(0, 0, Reading.FITS, 0))
@@ -129,8 +131,8 @@ public final class RateLimiter {
      */
     public Decision tryAcquire(Policy policy, Caller caller, long cost) {
         return policy.standards.length == 1
-                ? tryAcquire(claim(policy, 0, caller, cost))
-                : tryAcquire(attempt(claims(policy, caller, cost)));
+                ? decider.tryAcquire(claim(policy, 0, caller, cost))
+                : decider.tryAcquire(claims(policy, caller, cost));
     }
 
     /**
@@ -149,7 +151,9 @@ public final class RateLimiter {
      * @throws IllegalArgumentException if two claims name one limit and caller, or there are over {@link #MAX_CLAIMS}
      */
     public Decision tryAcquire(List<Claim> claims) {
-        return claims.size() == 1 ? tryAcquire(claims.get(0)) : tryAcquire(attempt(claims));
+        return claims.size() == 1
+                ? decider.tryAcquire(claims.get(0))
+                : decider.tryAcquire(claims.toArray(new Claim[0]));
     }
 
     /** As {@link #tryAcquire(Policy, Caller)}, without blocking. */
@@ -174,7 +178,7 @@ public final class RateLimiter {
 
     /** As {@link #acquire(List, Duration)}, with a cost as in {@link #tryAcquire(Policy, Caller, long)}. */
     public Decision acquire(Policy policy, Caller caller, long cost, Duration maxWait) throws InterruptedException {
-        return acquire(Arrays.asList(claims(policy, caller, cost)), maxWait);
+        return decider.acquire(claims(policy, caller, cost), maxWait);
     }
 
     /**
@@ -183,24 +187,8 @@ public final class RateLimiter {
      * @throws InterruptedException having spent nothing
      * @throws IllegalArgumentException as {@link #tryAcquire(List)} does, or if the wait is negative
      */
-    @SuppressWarnings("FutureReturnValueIgnored") // An interrupted thread does not wait for its refund.
     public Decision acquire(List<Claim> claims, Duration maxWait) throws InterruptedException {
-        Attempt attempt = attempt(claims);
-        long maxWaitNanos = Claim.nanos(maxWait);
-        if (Thread.interrupted()) {
-            throw new InterruptedException();
-        }
-        Waiter waiter = enter(attempt, maxWaitNanos, true);
-        CompletableFuture<Decision> decided = decide(attempt, waiter);
-        try {
-            return announce(attempt, waiter == null ? decided.join() : decided.get());
-        } catch (InterruptedException e) {
-            giveUp(waiter);
-            decided.thenAcceptAsync(this::abandon, Background.CALLBACKS);
-            throw e;
-        } catch (ExecutionException e) {
-            throw new CompletionException(e.getCause());
-        }
+        return decider.acquire(claims.toArray(new Claim[0]), maxWait);
     }
 
     /** As {@link #acquire(Policy, Caller, Duration)}, without blocking. */
@@ -210,7 +198,7 @@ public final class RateLimiter {
 
     /** As {@link #acquire(Policy, Caller, long, Duration)}, without blocking. */
     public CompletableFuture<Decision> acquireAsync(Policy policy, Caller caller, long cost, Duration maxWait) {
-        return acquireAsync(Arrays.asList(claims(policy, caller, cost)), maxWait);
+        return decider.acquireAsync(claims(policy, caller, cost), maxWait, Background.CALLBACKS);
     }
 
     /** As {@link #acquireAsync(List, Duration, Executor)}, on a small pool that all limiters share. */
@@ -224,34 +212,8 @@ public final class RateLimiter {
      *
      * @param executor runs the listeners and completes the future, unless the answer is there at once
      */
-    @SuppressWarnings("FutureReturnValueIgnored") // Each stage ends in the result.
     public CompletableFuture<Decision> acquireAsync(List<Claim> claims, Duration maxWait, Executor executor) {
-        Attempt attempt = attempt(claims);
-        Waiter waiter = enter(attempt, Claim.nanos(maxWait), false);
-        CompletableFuture<Decision> decided = decide(attempt, waiter);
-        if (decided.isDone()) {
-            return decided.thenApply(decision -> announce(attempt, decision));
-        }
-        CompletableFuture<Decision> result = new CompletableFuture<>();
-        if (waiter != null) {
-            result.whenComplete((decision, failure) -> giveUp(waiter));
-        }
-        // Not exceptionallyAsync, which wakes a thread of its executor even when nothing has failed.
-        decided.whenComplete((decision, failure) -> {
-            if (failure != null) {
-                Background.CALLBACKS.execute(() -> result.completeExceptionally(failure));
-                return;
-            }
-            try {
-                executor.execute(() -> deliver(attempt, decision, result));
-            } catch (RuntimeException rejected) {
-                Background.CALLBACKS.execute(() -> {
-                    abandon(decision);
-                    result.completeExceptionally(rejected);
-                });
-            }
-        });
-        return result;
+        return decider.acquireAsync(claims.toArray(new Claim[0]), maxWait, executor);
     }
 
     /** Reads a caller's usage of every limit of the policy. Spends nothing, and is always admitted. */
@@ -320,129 +282,11 @@ public final class RateLimiter {
         List<Operation> resets = meters.stream()
                 .map(meter -> new Operation(Action.RESET, meter, caller.digest(store), 0))
                 .toList();
-        if (apply(resets).join().stream().anyMatch(reading -> reading.source() != Reading.Source.STORE)) {
+        if (!resets.isEmpty()
+                && store.apply(resets).join().stream().anyMatch(reading -> reading.source() != Reading.Source.STORE)) {
             throw new StoreException("The store is away, so the usage may not have been reset. Try again later");
         }
         waitingRoom.changed(resets);
-    }
-
-    private Decision tryAcquire(Claim asked) {
-        Claim claim = overrideIndex.apply(asked);
-        return enabled && Attempt.isPlain(claim)
-                ? announce(withEvents(Attempt.decidePlain(claim, store)))
-                : tryAcquire(attempt(new Claim[] {asked}));
-    }
-
-    private Decision tryAcquire(Attempt attempt) {
-        Waiter waiter = enter(attempt, 0, true);
-        List<Reading> readings = waiter == null ? apply(attempt.operations).join() : awaitRefunds(waiter);
-        if (waiter != null && waiter.mustAskAgain(readings)) {
-            return tryAcquire(attempt(attempt.originalClaims()));
-        }
-        return announce(attempt, withEvents(attempt.decision(readings, store, settlements)));
-    }
-
-    private Decision withEvents(Decision decision) {
-        return decision.with(events.afterDecision(decision.usages()).join());
-    }
-
-    /** An interrupt ends the wait, and is kept for the caller. */
-    private List<Reading> awaitRefunds(Waiter waiter) {
-        try {
-            return waiter.answer.get();
-        } catch (InterruptedException e) {
-            giveUp(waiter);
-            Thread.currentThread().interrupt();
-            return waiter.answer.join();
-        } catch (ExecutionException e) {
-            throw new CompletionException(e.getCause());
-        }
-    }
-
-    /** Null if the attempt cannot come to wait. */
-    private @Nullable Waiter enter(Attempt attempt, long maxWaitNanos, boolean blocksThread) {
-        return (maxWaitNanos > 0 || attempt.awaitsRefunds()) && attempt.canWait()
-                ? waitingRoom.enter(attempt, maxWaitNanos, blocksThread)
-                : null;
-    }
-
-    private void giveUp(@Nullable Waiter waiter) {
-        for (Waiter next = waiter; next != null; next = next.successor) {
-            next.gaveUp = true;
-            if (!next.answer.isDone()) {
-                waitingRoom.giveUp(next);
-            }
-        }
-    }
-
-    private CompletableFuture<Decision> decide(Attempt attempt, @Nullable Waiter waiter) {
-        return (waiter == null ? apply(attempt.operations) : waiter.answer).thenCompose(readings -> {
-            if (waiter != null && waiter.mustAskAgain(readings)) {
-                return decideAgain(waiter);
-            }
-            Decision decision = attempt.decision(readings, store, settlements);
-            return events.afterDecision(decision.usages()).thenApply(decision::with);
-        });
-    }
-
-    private CompletableFuture<Decision> decideAgain(Waiter outdated) {
-        Attempt attempt = attempt(outdated.attempt.originalClaims());
-        Waiter successor = attempt.canWait() ? waitingRoom.enter(outdated.with(attempt)) : null;
-        outdated.successor = successor;
-        if (outdated.gaveUp) {
-            giveUp(successor);
-        }
-        return decide(attempt, successor);
-    }
-
-    @SuppressWarnings("FutureReturnValueIgnored") // Nobody is left to wait for the refund.
-    private void deliver(Attempt attempt, Decision decision, CompletableFuture<Decision> result) {
-        try {
-            if (result.isDone()) {
-                abandon(decision);
-            } else if (!result.complete(announce(attempt, decision))) {
-                settlements.refund(decision.usages());
-            }
-        } catch (RuntimeException e) {
-            result.completeExceptionally(e);
-        }
-    }
-
-    private Decision announce(Attempt attempt, Decision decision) {
-        return attempt.spends() ? announce(decision) : decision;
-    }
-
-    private Decision announce(Decision decision) {
-        try {
-            listener.accept(decision);
-        } catch (RuntimeException e) {
-            abandon(decision);
-            throw e;
-        }
-        events.publish(decision.events);
-        return decision;
-    }
-
-    /** Takes back a decision that nobody will get. Its events are told all the same, since their marks are taken. */
-    @SuppressWarnings("FutureReturnValueIgnored") // Nobody is left to wait.
-    private void abandon(Decision decision) {
-        settlements.refund(decision.usages());
-        events.publish(decision.events);
-    }
-
-    private CompletableFuture<List<Reading>> apply(List<Operation> operations) {
-        return operations.isEmpty() ? completedFuture(List.of()) : store.apply(operations);
-    }
-
-    private Attempt attempt(List<Claim> claims) {
-        return attempt(claims.toArray(new Claim[0]));
-    }
-
-    private Attempt attempt(Claim[] claims) {
-        for (int i = 0; i < claims.length; i++) {
-            claims[i] = enabled ? overrideIndex.apply(claims[i]) : claims[i].unlimited();
-        }
-        return new Attempt(claims, store);
     }
 
     private static Claim[] claims(Policy policy, Caller caller, long cost) {

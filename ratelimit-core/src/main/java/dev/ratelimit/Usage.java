@@ -90,12 +90,18 @@ public final class Usage {
         return allowance.isUnlimited() ? OptionalLong.empty() : OptionalLong.of(allowance.size());
     }
 
-    /** Tells whether the figures come from the store. False while Redis is away, and for the other limits of a decision that a ban refused. */
+    /**
+     * Tells whether the figures come from the store. They do not while Redis is away. A decision that a ban refuses does
+     * not ask the store, so its other policies' figures are not known either.
+     */
     public boolean known() {
         return reading == null ? claim.compiled.meter == null || banned() : reading.source() == Reading.Source.STORE;
     }
 
-    /** What is now counted; empty if unlimited, not known, or refused by a ban. Overage, debt or a lowered size can put it above the size. */
+    /**
+     * What is now counted. Overage, debt or a lowered size can put it above the size. Empty if unlimited, not known, or
+     * refused by a ban.
+     */
     public OptionalLong used() {
         Meter meter = claim.compiled.meter;
         if (claim.compiled.allowance.isUnlimited() || !known() || banned()) {
@@ -123,7 +129,8 @@ public final class Usage {
 
     /**
      * When a bucket is whole again, a fixed window or a quota's period ends, or the oldest request leaves a sliding
-     * window; or when the ban ends that refused it. Empty if unlimited, of size 0, or not known, and for a concurrency limit.
+     * window. After a ban's refusal, when the ban ends. Empty if unlimited, of size 0, or not known, and for a concurrency
+     * limit.
      */
     public Optional<Instant> resetAt() {
         if (banned()) {
@@ -145,8 +152,8 @@ public final class Usage {
     }
 
     /**
-     * Tells whether the limit had no room for the cost, or was paused, or the caller is banned. A shadow limit says so too, though it refuses
-     * nothing.
+     * Tells whether the limit had no room for the cost, or the caller is paused or banned. A shadow limit says so too,
+     * though it refuses nothing.
      */
     public boolean exceeded() {
         return claim.action.charges() && (full() || pausedMillis > 0 || claim.neverFits() || banned());

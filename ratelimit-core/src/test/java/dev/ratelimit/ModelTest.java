@@ -174,7 +174,7 @@ class ModelTest {
                                 .algorithm(Algorithm.CONCURRENCY)
                                 .build()),
                 mistake(
-                        "only a concurrency limit has a number",
+                        "only a concurrency limit takes a number",
                         () -> Limit.concurrent("l", 1)
                                 .algorithm(Algorithm.QUOTA)
                                 .build()),

@@ -22,6 +22,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.ZoneOffset;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.Callable;
@@ -481,6 +482,75 @@ class OverridesTest {
 
         assertThat(size(limiter, policy, "bucket", ACME.withAllowance("api", "bucket", Allowance.burst(5))))
                 .isEqualTo(70);
+    }
+
+    @Test
+    void whatIsRemovedOrReplacedIsGoneAndTouchesNothingElse() {
+        Overrides overrides = new RateLimiter(new MemoryStore()).overrides();
+        Policy shop = Policy.of("shop", Limit.of("minute", "2/min"));
+        overrides.set(numbers(API, "minute", "5/min"), "ann");
+        OverrideEntry successor = overrides.set(numbers(API, "minute", "6/min"), "ann");
+        OverrideEntry ban = overrides.set(OverrideChange.ban(API, ACME), "ann");
+        OverrideEntry elsewhere = overrides.set(OverrideChange.ban(shop, ACME), "ann");
+        assertThat(overrides.hasBans("api", "account")).isTrue();
+        assertThat(overrides.hasBans("api", "ip")).isFalse();
+
+        assertThat(overrides.remove(ban, "bob")).isTrue();
+
+        assertThat(overrides.hasBans("api")).isFalse();
+        assertThat(overrides.of("api", ACME)).singleElement().satisfies(left -> {
+            assertThat(left.allowance()).isEqualTo(successor.allowance());
+            assertThat(left.limit()).contains("minute");
+        });
+        assertThat(overrides.of("shop", elsewhere.caller())).containsExactly(elsewhere);
+        assertThat(elsewhere.limit()).isEmpty();
+        assertThat(overrides.list(entry -> true, null, 2).next()).isNull();
+    }
+
+    @Test
+    void theLongestBanCountsAndLiftingItForgivesTheOffences() {
+        RateLimiter limiter = new RateLimiter(new MemoryStore(new FakeClock(), 1 << 20));
+        Overrides overrides = limiter.overrides();
+        BanTrigger trigger = new BanTrigger(API, Rate.parse("2/h"), HOUR, false);
+        offend(limiter, trigger, ACME);
+        overrides.remove(overrides.set(OverrideChange.ban(API, ACME), "ann"), "ann");
+        offend(limiter, trigger, ACME);
+        assertThat(overrides.of("api", ACME)).isEmpty();
+        offend(limiter, trigger, ACME);
+        assertThat(overrides.banOf(API, ACME, true)).isEmpty();
+
+        for (Duration byHand : List.of(HOUR.dividedBy(2), HOUR.multipliedBy(2))) {
+            overrides.set(OverrideChange.ban(API, ACME).lasting(byHand), "ann");
+
+            assertThat(overrides.banOf(API, ACME, true).orElseThrow().by()).isEqualTo("ann");
+            assertThat(limiter.tryAcquire(API, ACME).retryAfter()).contains(Collections.max(List.of(HOUR, byHand)));
+        }
+    }
+
+    @Test
+    void aBanOfEveryoneClosesAGlobalLimit() {
+        Policy global =
+                Policy.of("all", Limit.builder("day", "5/day").global(true).build());
+        RateLimiter limiter = new RateLimiter(new MemoryStore());
+
+        limiter.overrides().set(OverrideChange.ban(global, Caller.EVERYONE), "ann");
+
+        assertThat(limiter.tryAcquire(global, ACME).usage("day").ban()).isPresent();
+    }
+
+    @Test
+    void topUpsCountFromThePeriodsFirstMomentAndTheStoredOnesTowardsTheBound() {
+        FakeClock clock = new FakeClock();
+        clock.set("2027-02-01T00:00:00Z");
+        RateLimiter limiter = new RateLimiter(new MemoryStore(clock, 1 << 20));
+        OverrideChange topUp = OverrideChange.extra(API, ACME, "monthly", 1);
+        limiter.overrides().set(numbers(API, "minute", "5/min"), "ann");
+
+        limiter.overrides().setAll(Collections.nCopies(999, topUp), "ann");
+        limiter.overrides().set(topUp, "ann");
+
+        assertThat(size(limiter, API, "monthly", ACME)).isEqualTo(1_100);
+        assertRefused(() -> limiter.overrides().set(topUp, "ann"), "1,000 top-ups");
     }
 
     @Test

@@ -18,13 +18,14 @@ import java.util.concurrent.ForkJoinPool;
  * Keeps usage in this process, within a bound. Each process counts for itself, and a restart forgets everything.
  * Thread-safe. It never parks a thread.
  */
+@SuppressWarnings("InvalidBlockTag") // Error Prone does not know @hidden on a member.
 public final class MemoryStore implements Store {
 
     /** The default bound: a quarter of the heap, and at most 1 GB. */
     public static final long DEFAULT_MAX_BYTES = Math.min(Runtime.getRuntime().maxMemory() / 4, 1L << 30);
 
     private final InstantSource clock;
-    private final UsageTable table;
+    private final UsageTable usage;
     private final Map<String, SharedTable> tables = new ConcurrentHashMap<>();
 
     /** A store on the system clock, with the default bound. */
@@ -39,24 +40,28 @@ public final class MemoryStore implements Store {
      */
     public MemoryStore(InstantSource clock, long maxBytes) {
         this.clock = clock;
-        this.table = new UsageTable(clock, maxBytes, MemoryStore::warnOfForgetting);
+        this.usage = new UsageTable(clock, maxBytes, MemoryStore::warnOfForgetting);
     }
 
+    /** @hidden */
     @Override
     public CompletableFuture<List<Reading>> apply(List<Operation> operations) {
-        return CompletableFuture.completedFuture(table.apply(inProcess(operations)));
+        return CompletableFuture.completedFuture(usage.apply(inProcess(operations)));
     }
 
+    /** @hidden */
     @Override
     public Reading applyAndWait(Operation operation) {
-        return table.apply(operation.inProcess());
+        return usage.apply(operation.inProcess());
     }
 
+    /** @hidden */
     @Override
     public SharedTable table(String name, int maxRows) {
         return tables.computeIfAbsent(name, same -> new SharedTable(name, maxRows, clock));
     }
 
+    /** @hidden */
     @Override
     public Naming naming() {
         return Naming.IN_PROCESS;
@@ -70,7 +75,7 @@ public final class MemoryStore implements Store {
     /** How many usages, each one caller's of one limit, were forgotten before their end for lack of room. */
     @Override
     public long forgotten() {
-        return table.forgotten();
+        return usage.forgotten();
     }
 
     /** Operations that come through another store count with those that come directly. */

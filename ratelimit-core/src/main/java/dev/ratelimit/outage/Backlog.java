@@ -12,7 +12,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What the remote store has yet to hear of one caller's use of one limit. Not thread-safe. */
-final class Debt {
+final class Backlog {
 
     final Digest caller;
 
@@ -29,7 +29,7 @@ final class Debt {
     private @Nullable WriteBack growing;
     private long growingSince;
 
-    Debt(Digest caller) {
+    Backlog(Digest caller) {
         this.caller = caller;
     }
 

@@ -26,9 +26,9 @@ final class PendingWriteBacks {
     private static final CompletableFuture<Void> DONE = CompletableFuture.completedFuture(null);
 
     /** What one attempt sends. */
-    private record Attempt(CompletableFuture<Void> end, List<WriteBack> writeBacks) {}
+    private record Sending(CompletableFuture<Void> end, List<WriteBack> writeBacks) {}
 
-    private final Map<Digest, Debt> debts = new ConcurrentHashMap<>();
+    private final Map<Digest, Backlog> backlogs = new ConcurrentHashMap<>();
     private final AtomicLong entries = new AtomicLong();
     private final AtomicLong ids = new AtomicLong(new SecureRandom().nextLong());
     private final AtomicBoolean overflowed = new AtomicBoolean();
@@ -39,7 +39,7 @@ final class PendingWriteBacks {
     }
 
     boolean isEmpty() {
-        return debts.isEmpty();
+        return backlogs.isEmpty();
     }
 
     /** Tells whether anything found no room since this was last asked. */
@@ -52,7 +52,7 @@ final class PendingWriteBacks {
      * cannot crowd them out, and a further quarter for other quotas.
      *
      * @param amount negative for a refund
-     * @return false if {@link Debt#add} turns it down
+     * @return false if {@link Backlog#add} turns it down
      */
     boolean record(Operation operation, Reading reading, long amount, long doubtful) {
         boolean established = amount < 0 || reading.level() > amount + doubtful;
@@ -60,28 +60,29 @@ final class PendingWriteBacks {
                 ? maxEntries / 4
                 : established ? maxEntries : maxEntries / 2;
         WriteBack usage = WriteBack.of(ids.incrementAndGet(), operation, reading, amount, doubtful);
-        return change(usage.identity(), usage.caller(), debt -> debt.add(usage, reading.time(), () -> hasRoom(room)));
+        return change(
+                usage.identity(), usage.caller(), backlog -> backlog.add(usage, reading.time(), () -> hasRoom(room)));
     }
 
     /** Keeps a settlement, to send it as it is. */
     void defer(Operation settlement) {
         if (hasRoom(maxEntries / 2)) {
-            update(settlement.identity(), settlement.caller(), debt -> debt.addSettlement(settlement));
+            update(settlement.identity(), settlement.caller(), backlog -> backlog.addSettlement(settlement));
         }
     }
 
     /** Takes over a write-back that an instance saved. */
     void adopt(WriteBack saved) {
-        update(saved.identity(), saved.caller(), debt -> debt.addSealed(saved));
+        update(saved.identity(), saved.caller(), backlog -> backlog.addSealed(saved));
     }
 
     /** Gives up all write-backs. Settlements stay. */
     List<WriteBack> drain() {
         List<WriteBack> all = new ArrayList<>();
-        debts.forEach((key, seen) -> update(key, seen.caller, debt -> {
-            debt.seal();
-            all.addAll(debt.sealed);
-            debt.sealed = List.of();
+        backlogs.forEach((key, seen) -> update(key, seen.caller, backlog -> {
+            backlog.seal();
+            all.addAll(backlog.sealed);
+            backlog.sealed = List.of();
         }));
         return all;
     }
@@ -94,8 +95,8 @@ final class PendingWriteBacks {
     /** Sends everything whose server is there, and forgets usage that has ended. Blocks, until it is interrupted. */
     void sendAll(RemoteStore store, long now) {
         List<CompletableFuture<Void>> chunk = new ArrayList<>();
-        for (Map.Entry<Digest, Debt> entry : debts.entrySet()) {
-            update(entry.getKey(), entry.getValue().caller, debt -> debt.forgetEnded(now));
+        for (Map.Entry<Digest, Backlog> entry : backlogs.entrySet()) {
+            update(entry.getKey(), entry.getValue().caller, backlog -> backlog.forgetEnded(now));
             chunk.add(send(entry.getKey(), store, store.deadline(), false));
             if (chunk.size() == CHUNK) {
                 all(chunk.stream()).join();
@@ -110,17 +111,17 @@ final class PendingWriteBacks {
 
     /** If an attempt is under way, more may have come since it began. So a second one follows it. */
     private CompletableFuture<Void> send(Digest key, RemoteStore store, long deadline, boolean second) {
-        Debt seen = debts.get(key);
+        Backlog seen = backlogs.get(key);
         if (seen == null || !store.reaches(seen.caller)) {
             return DONE;
         }
         CompletableFuture<Void> mine = new CompletableFuture<>();
-        Attempt attempt = change(key, seen.caller, debt -> {
-            if (debt.sending == null) {
-                debt.sending = mine;
-                debt.seal();
+        Sending attempt = change(key, seen.caller, backlog -> {
+            if (backlog.sending == null) {
+                backlog.sending = mine;
+                backlog.seal();
             }
-            return new Attempt(debt.sending, debt.sealed);
+            return new Sending(backlog.sending, backlog.sealed);
         });
         if (attempt.end() != mine) {
             return second ? attempt.end() : attempt.end().thenCompose(ended -> send(key, store, deadline, true));
@@ -129,7 +130,7 @@ final class PendingWriteBacks {
                 .thenCompose(written -> all(takeSettlements(key, seen.caller).stream()
                         .map(settlement -> settle(settlement, store, deadline))))
                 .whenComplete((done, bug) -> {
-                    update(key, seen.caller, debt -> debt.sending = null);
+                    update(key, seen.caller, backlog -> backlog.sending = null);
                     mine.complete(null);
                 });
     }
@@ -137,16 +138,16 @@ final class PendingWriteBacks {
     private CompletableFuture<Void> writeBack(WriteBack usage, RemoteStore store, long deadline) {
         return store.writeBack(usage, deadline).thenAccept(answer -> {
             if (answer instanceof Answer.Readings) {
-                update(usage.identity(), usage.caller(), debt -> debt.confirmed(usage));
+                update(usage.identity(), usage.caller(), backlog -> backlog.confirmed(usage));
             }
         });
     }
 
     /** A refund must not overtake the usage that it gives back. */
     private List<Operation> takeSettlements(Digest key, Digest caller) {
-        return change(key, caller, debt -> {
-            List<Operation> due = debt.sealed.isEmpty() ? debt.settlements : List.of();
-            debt.settlements = due.isEmpty() ? debt.settlements : List.of();
+        return change(key, caller, backlog -> {
+            List<Operation> due = backlog.sealed.isEmpty() ? backlog.settlements : List.of();
+            backlog.settlements = due.isEmpty() ? backlog.settlements : List.of();
             return due;
         });
     }
@@ -170,22 +171,22 @@ final class PendingWriteBacks {
         return hasRoom;
     }
 
-    private void update(Digest key, Digest caller, Consumer<Debt> update) {
-        change(key, caller, debt -> {
-            update.accept(debt);
+    private void update(Digest key, Digest caller, Consumer<Backlog> update) {
+        change(key, caller, backlog -> {
+            update.accept(backlog);
             return true;
         });
     }
 
-    /** Every access to a debt goes through here, under its lock in the map. */
-    private <T> T change(Digest key, Digest caller, Function<Debt, T> change) {
+    /** Every access to a backlog goes through here, under its lock in the map. */
+    private <T> T change(Digest key, Digest caller, Function<Backlog, T> change) {
         List<T> result = new ArrayList<>(1);
-        debts.compute(key, (same, known) -> {
-            Debt debt = known == null ? new Debt(caller) : known;
-            int before = debt.size();
-            result.add(change.apply(debt));
-            entries.addAndGet(debt.size() - before);
-            return debt.size() == 0 && debt.sending == null ? null : debt;
+        backlogs.compute(key, (same, known) -> {
+            Backlog backlog = known == null ? new Backlog(caller) : known;
+            int before = backlog.size();
+            result.add(change.apply(backlog));
+            entries.addAndGet(backlog.size() - before);
+            return backlog.size() == 0 && backlog.sending == null ? null : backlog;
         });
         return result.get(0);
     }

@@ -69,7 +69,7 @@ public final class SavedUsage {
         String folder = "ratelimit-" + System.getProperty("user.name", "").replaceAll("\\W", "_");
         this.folders = parents.stream().map(parent -> parent.resolve(folder)).toList();
         this.store = store;
-        this.storeName = "%016x%016x".formatted(store.high(), store.low());
+        this.storeName = store.hex();
     }
 
     /** Both get a copy: a reboot may empty the first, and a container may have no second or keep only the first. */

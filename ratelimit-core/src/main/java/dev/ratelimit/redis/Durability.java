@@ -47,7 +47,7 @@ record Durability(@Nullable String eviction, List<String> quotaRisks) {
                     + " and that the data is kept over a restart");
         }
         if (info.contains("aof_enabled:0") && (snapshots == null || snapshots.isEmpty())) {
-            risks.add(server + " holds quotas, and has no persistence" + (snapshots == null ? " that it tells of" : "")
+            risks.add(server + " holds quotas, and has no persistence" + (snapshots == null ? " that it reports" : "")
                     + ", so a restart would give callers their quotas back. Set appendonly yes");
         }
         Matcher evicting = EVICTING.matcher(info);

@@ -34,10 +34,10 @@ final class PolicyOwners {
     /** Every record has this one's tag, and every call begins with its key, so that all records are on one shard. */
     private static final Digest ANCHOR = Digest.of("policy owners");
 
-    private record Claim(String application, List<String> policies, String advice) {}
+    private record Ownership(String application, List<String> policies, String advice) {}
 
     private final Keys keys;
-    private @Nullable Claim claim;
+    private @Nullable Ownership ownership;
     private @Nullable BatchingConnection checkedOn;
     private long checkedAt;
     private volatile String clash = "";
@@ -48,10 +48,10 @@ final class PolicyOwners {
 
     /** See {@link RedisStore#claimPolicies}. Returns the clash, or an empty text. */
     synchronized String claim(Router router, String application, Set<String> policies, String advice) {
-        Claim next = new Claim(application, policies.stream().sorted().toList(), advice);
+        Ownership next = new Ownership(application, policies.stream().sorted().toList(), advice);
         String found = check(router, next, true);
         if (found == null || found.isEmpty()) {
-            claim = next;
+            ownership = next;
             clash = "";
             return "";
         }
@@ -61,12 +61,12 @@ final class PolicyOwners {
     /** Renews the records: now and then, and on every new connection, since Redis may have been away or emptied. */
     synchronized void renewIfDue(Router router) {
         BatchingConnection connection = connection(router);
-        if (claim == null
+        if (ownership == null
                 || connection == null
                 || (connection.equals(checkedOn) && System.nanoTime() - checkedAt < RENEWAL_NANOS)) {
             return;
         }
-        String found = check(router, claim, false);
+        String found = check(router, ownership, false);
         if (found != null && !found.equals(clash)) {
             clash = found;
             if (!found.isEmpty()) {
@@ -81,7 +81,7 @@ final class PolicyOwners {
     }
 
     /** Returns null if Redis did not tell. */
-    private @Nullable String check(Router router, Claim claim, boolean allOrNone) {
+    private @Nullable String check(Router router, Ownership ownership, boolean allOrNone) {
         checkedOn = null;
         BatchingConnection connection = connection(router);
         if (connection == null) {
@@ -89,7 +89,8 @@ final class PolicyOwners {
         }
         byte[][] names = Stream.concat(
                         Stream.of(ANCHOR),
-                        claim.policies().stream().map(name -> ANCHOR.within(Digest.of(name.toLowerCase(Locale.ROOT)))))
+                        ownership.policies().stream()
+                                .map(name -> ANCHOR.within(Digest.of(name.toLowerCase(Locale.ROOT)))))
                 .map(keys::name)
                 .toArray(byte[][]::new);
         try {
@@ -100,7 +101,7 @@ final class PolicyOwners {
                             CLAIM,
                             ScriptOutputType.MULTI,
                             names,
-                            claim.application().getBytes(UTF_8),
+                            ownership.application().getBytes(UTF_8),
                             Long.toString(LIFE.toMillis()).getBytes(UTF_8),
                             Boolean.toString(allOrNone).getBytes(UTF_8));
             checkedOn = connection;
@@ -109,12 +110,13 @@ final class PolicyOwners {
                     .filter(i -> others.get(i).length > 0)
                     .mapToObj(i -> "the policy '%s' belongs to the application '%s'"
                             .formatted(
-                                    claim.policies().get(i),
+                                    ownership.policies().get(i),
                                     new String(others.get(i), UTF_8).replaceAll("\\p{C}", "?")))
                     .collect(Collectors.joining(", and "));
             return clashes.isEmpty()
                     ? ""
-                    : "on this Redis " + clashes + ", and this one is '" + claim.application() + "'. " + claim.advice();
+                    : "on this Redis " + clashes + ", and this one is '" + ownership.application() + "'. "
+                            + ownership.advice();
         } catch (RedisException triedAgainSoon) {
             return null;
         }

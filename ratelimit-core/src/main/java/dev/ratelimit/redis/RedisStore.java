@@ -37,10 +37,11 @@ import org.jspecify.annotations.Nullable;
 /**
  * Keeps usage in Redis or Valkey: standalone, behind Sentinel or a proxy, or as a Cluster. Thread-safe.
  *
- * <p>One script call checks and charges a decision, on Redis's clock, and concurrent decisions share a call. A decision
+ * <p>One script call checks and charges a decision, on Redis's clock, and concurrent decisions share a call. A call
  * waits at most for the timeout, and is never sent twice. While a server is away this instance decides in memory, and
  * writes the usage back later. The store has connections and threads of its own: {@link #close()} it.
  */
+@SuppressWarnings("InvalidBlockTag") // Error Prone does not know @hidden on a member.
 public final class RedisStore implements Store {
 
     private static final long LOCAL_PLACE = -1;
@@ -103,6 +104,7 @@ public final class RedisStore implements Store {
         return new Builder(Seeds.of(servers.size() == 1 ? Seeds.Kind.ENDPOINT : Seeds.Kind.REPLICATED, servers));
     }
 
+    /** @hidden */
     @Override
     public CompletableFuture<List<Reading>> apply(List<Operation> operations) {
         Session current = session;
@@ -129,6 +131,7 @@ public final class RedisStore implements Store {
         });
     }
 
+    /** @hidden */
     @Override
     public SharedTable table(String name, int maxRows) {
         return tables.computeIfAbsent(name, same -> new RedisTable(name, maxRows, script, () -> session.router));
@@ -146,6 +149,7 @@ public final class RedisStore implements Store {
         return risks(session.router);
     }
 
+    /** @hidden */
     @Override
     public Naming naming() {
         return Naming.SHARED;
@@ -169,6 +173,8 @@ public final class RedisStore implements Store {
     /**
      * If Redis may not keep quotas for long, the store says so in its {@link #risks()}, and once in the log. It does that from
      * the first use of a quota, or from this call.
+     *
+     * @hidden
      */
     public void expectQuotas() {
         holdsQuotas = true;
@@ -181,6 +187,7 @@ public final class RedisStore implements Store {
      *
      * @param advice tells the operator how to end a clash
      * @return the clash, if another application has any of the names. Then none is claimed
+     * @hidden
      */
     public Optional<String> claimPolicies(String application, Set<String> policies, String advice) {
         return Optional.of(owners.claim(session.router, application, policies, advice))
@@ -191,6 +198,7 @@ public final class RedisStore implements Store {
      * Connects again after {@link #close()}, and does nothing otherwise. Blocks, as {@link Builder#connect()} does.
      *
      * @throws StoreException if Redis rejects the credentials, the permissions or the settings
+     * @hidden
      */
     public synchronized void reopen() {
         if (!isOpen()) {
@@ -198,7 +206,11 @@ public final class RedisStore implements Store {
         }
     }
 
-    /** Tells whether the store has its connections and threads. */
+    /**
+     * Tells whether the store has its connections and threads.
+     *
+     * @hidden
+     */
     public boolean isOpen() {
         return !session.stopping();
     }
@@ -319,7 +331,7 @@ public final class RedisStore implements Store {
             return this;
         }
 
-        /** The longest that a decision waits for Redis, from 20 ms to a minute. By default 300 ms. */
+        /** The longest wait for one call to Redis, from 20 ms to a minute. By default 300 ms. */
         public Builder timeout(Duration timeout) {
             if (timeout.compareTo(Duration.ofMillis(20)) < 0 || timeout.compareTo(Duration.ofMinutes(1)) > 0) {
                 throw new IllegalArgumentException(
@@ -362,7 +374,11 @@ public final class RedisStore implements Store {
             return this;
         }
 
-        /** Hears what became of such usage. By default the JDK's log, which drops lines while the JVM shuts down. */
+        /**
+         * Hears what became of such usage. By default the JDK's log, which drops lines while the JVM shuts down.
+         *
+         * @hidden
+         */
         public Builder stopLog(Consumer<String> stopLog) {
             this.stopLog = stopLog;
             return this;

@@ -5,7 +5,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 
-/** Keeps usage, and owns the time. Implementations are thread-safe. */
+/**
+ * Keeps usage, and owns the time. Thread-safe. Applications use one of the two stores and do not implement this, as the
+ * methods that a limiter calls may change in any release.
+ */
+@SuppressWarnings("InvalidBlockTag") // Error Prone does not know @hidden on a member.
 public interface Store extends AutoCloseable {
 
     /**
@@ -15,10 +19,15 @@ public interface Store extends AutoCloseable {
      * @param operations at most one for each meter and caller
      * @return a reading for each operation, in order, taken after any change. The future never fails, and may complete
      *     on an I/O thread, where nothing may block and no code of the application may run
+     * @hidden
      */
     CompletableFuture<List<Reading>> apply(List<Operation> operations);
 
-    /** Applies a decision of one operation, and waits for its reading. */
+    /**
+     * Applies a decision of one operation, and waits for its reading.
+     *
+     * @hidden
+     */
     default Reading applyAndWait(Operation operation) {
         return apply(List.of(operation)).join().get(0);
     }
@@ -28,6 +37,7 @@ public interface Store extends AutoCloseable {
      * on too: by default the table is empty, and refuses every change.
      *
      * @param name says in a message what the rows are, such as {@code overrides}
+     * @hidden
      */
     default SharedTable table(String name, int maxRows) {
         return new SharedTable(name, maxRows, () -> Instant.ofEpochMilli(millis())) {
@@ -39,7 +49,11 @@ public interface Store extends AutoCloseable {
         };
     }
 
-    /** What operations must name their callers by. The default suits any store, and the others save time. */
+    /**
+     * What operations must name their callers by. The default suits any store, and the others save time.
+     *
+     * @hidden
+     */
     default Naming naming() {
         return Naming.BOTH;
     }

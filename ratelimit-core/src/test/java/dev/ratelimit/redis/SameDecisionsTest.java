@@ -260,15 +260,13 @@ class SameDecisionsTest {
         }
 
         private Policy policy() {
-            Policy.Builder builder = Policy.builder("p" + seed)
-                    .plans(PLANS.toArray(String[]::new))
-                    .pausable(kind != Kind.TIME_TRAVEL && seed % 2 == 0);
+            Policy.Builder builder = Policy.builder("p" + seed).plans(PLANS.toArray(String[]::new));
             for (int i = 0; i < algorithms.size(); i++) {
                 Algorithm algorithm = algorithms.get(i);
                 Limit.Builder limit = algorithm == Algorithm.CONCURRENCY ? slots("l" + i) : rate("l" + i, algorithm);
                 builder.limit(limit.shadow(i > 0 && random.nextInt(4) == 0).build());
             }
-            return builder.build();
+            return kind != Kind.TIME_TRAVEL && seed % 2 == 0 ? builder.build().withPauses() : builder.build();
         }
 
         private Limit.Builder slots(String name) {

@@ -326,7 +326,7 @@ class OverridesAndBansTest {
             limit=minute;rate=5/h             | counts per minute
             limit=minute;burst=5              | only a bucket has a burst
             limit=bucket;rate=5/s;burst=-1    | 'burst' cannot be '-1'
-            limit=streams;rate=5/s            | has a number at once
+            limit=streams;rate=5/s            | number of concurrent requests
             limit=minute;extra=5              | only a quota takes 'extra'
             extra=1.5                         | 'extra' cannot be '1.5'
             extra=5;duration=1h               | Remove the duration
