@@ -14,7 +14,7 @@ import org.springframework.util.ClassUtils;
 record ConnectionDetailsBean(ForeignBean details) {
 
     /** Boot 4's and Boot 3's. */
-    private static final List<String> TYPES = List.of(
+    static final List<String> TYPES = List.of(
             "org.springframework.boot.data.redis.autoconfigure.DataRedisConnectionDetails",
             "org.springframework.boot.autoconfigure.data.redis.RedisConnectionDetails");
 
