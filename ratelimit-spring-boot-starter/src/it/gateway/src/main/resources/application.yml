@@ -4,7 +4,7 @@ spring.reactor.netty.shutdown-quiet-period: 0s
 spring.cloud.gateway.server.webflux:
   globalcors.cors-configurations."[/chat]": { allowed-origins: "https://shop.example", allowed-methods: POST }
   routes:
-    - { id: models, uri: "${backend}", predicates: ["Path=/chat,/stream,/private,/api/**"] }
+    - { id: models, uri: "${backend}", predicates: ["Path=/chat,/completions,/stream,/private,/api/**"] }
     - { id: orders, uri: "${backend}", predicates: ["Path=/shop/orders/{id}"] }
     - { id: items, uri: "${backend}", predicates: ["Path=/shop/items/{id}"] }
     - { id: beta, uri: "${backend}", predicates: ["Header=Beta"] }
@@ -15,6 +15,10 @@ ratelimit.policies:
     paths: /chat
     units.tokens: { cost: "param:max_tokens", final-cost: "response-header:X-Tokens-Used" }
     limits.tokens: { rate: 1000/h, unit: tokens, key: "param:model" }
+  completions:
+    paths: POST /completions
+    units.tokens: { default-cost: 500, final-cost: "response-body:usage.total_tokens" }
+    limits.tokens: { rate: 1000/h, unit: tokens }
   stream:
     paths: /stream
     limits.slots.concurrent: 1

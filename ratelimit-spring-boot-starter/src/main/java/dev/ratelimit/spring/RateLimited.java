@@ -75,7 +75,8 @@ public @interface RateLimited {
     String costFrom() default "";
 
     /**
-     * Where the final cost is read, which replaces the cost: {@code response-header:<name>} on a web handler, and elsewhere
+     * Where the final cost is read, which replaces the cost: {@code response-header:<name>} or
+     * {@code response-body:<field>} on a web handler, and elsewhere
      * SpEL such as {@code #result.tokens}. For a {@code Flux}, the last item that yields a number counts.
      */
     String finalCost() default "";

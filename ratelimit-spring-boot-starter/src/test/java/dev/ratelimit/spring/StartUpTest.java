@@ -76,7 +76,9 @@ class StartUpTest {
             policies.p: { stage: before-authentication, exempt.authorities: A, limits.l: 1/s } | authorities | by address
             policies.p: { methods: GETT, limits.l: 1/s }               | p.methods                    | read, write
             policies.p: { methods: read, limits.l: { rate: 1/s, methods: POST } }    | l.methods      | never apply
-            policies.p: { paths: POST /a, limits.l: 1/s }              | p.paths                      | under 'methods'
+            policies.p: { paths: PSOT /a, limits.l: 1/s }              | p.paths                      | not a method
+            policies.p: { paths: "GET,POST /a", limits.l: 1/s }        | p.paths                      | not a path pattern
+            policies.p: { paths: POST /a, methods: GET, limits.l: 1/s } | p.paths                     | would never apply
             policies.p: { paths: "/a /b", limits.l: 1/s }              | p.paths                      | not a path pattern
             policies.p: { paths: "/a/{", limits.l: 1/s }               | p.paths                      | not a Spring path
             policies.p: { cost: 0, limits.l: 1/s }                     | p.cost                       | free-paths

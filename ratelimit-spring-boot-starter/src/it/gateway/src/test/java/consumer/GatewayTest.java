@@ -4,13 +4,18 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import dev.ratelimit.Caller;
+import dev.ratelimit.Policy;
+import dev.ratelimit.RateLimiter;
 import dev.ratelimit.fixtures.Http;
 import dev.ratelimit.fixtures.Race;
 import dev.ratelimit.fixtures.RedisProcess;
+import dev.ratelimit.spring.Policies;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.Socket;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -50,6 +55,13 @@ class GatewayTest {
                         case "/stream" ->
                             response.header("Content-Type", "text/event-stream")
                                     .sendString(Flux.just("data: word\n\n").concatWith(Flux.never()));
+                        case "/completions" ->
+                            response.header("Content-Type", "text/event-stream")
+                                    .header(
+                                            "X-Accepted",
+                                            request.requestHeaders().get("Accept-Encoding"))
+                                    .sendString(Flux.just("data: {\"usage\":{\"total_", "tokens\":42}}\n\n")
+                                            .delayElements(Duration.ofMillis(10)));
                         case "/private" ->
                             response.status(401)
                                     .header("WWW-Authenticate", "Bearer")
@@ -96,6 +108,20 @@ class GatewayTest {
         other.get("/orders", "X-Forwarded-Prefix: /api");
 
         assertThat(REACHED).hasSize(10);
+    }
+
+    @Test
+    void aStreamsLastEventGivesTheFinalCostAndCannotBeCompressed() {
+        Http.Answer first = one.send("POST", "/completions", "", "Accept-Encoding: gzip");
+
+        assertThat(first.body()).isEqualTo("data: {\"usage\":{\"total_tokens\":42}}\n\n");
+        assertThat(first.header("X-Accepted")).isEqualTo("identity");
+        RateLimiter limiter = GATEWAYS.get(1).getBean(RateLimiter.class);
+        Policy policy = GATEWAYS.get(1).getBean(Policies.class).get("completions");
+        await().untilAsserted(() -> assertThat(limiter.usage(policy, Caller.of("ip", "127.0.0.1"))
+                        .usage("tokens")
+                        .used())
+                .hasValue(42));
     }
 
     @Test

@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.ratelimit.spring.method.LimitedCall;
 import dev.ratelimit.spring.policy.Source;
-import dev.ratelimit.spring.policy.Unit;
 import java.time.Duration;
 import java.time.InstantSource;
 import java.util.concurrent.CompletableFuture;
@@ -58,12 +57,6 @@ final class OutgoingCall {
     /** Notes that the application has taken the response up, and so will end it. */
     void opened() {
         read.complete(true);
-    }
-
-    void received(long bytes) {
-        if (call.charges().counts(Unit.RESPONSE_BYTES)) {
-            call.charges().add(Unit.RESPONSE_BYTES, bytes);
-        }
     }
 
     /** Zero if there is none that can be read. A date is compared with the server's own, as clocks differ. */

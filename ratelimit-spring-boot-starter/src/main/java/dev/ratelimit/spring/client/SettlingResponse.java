@@ -2,6 +2,7 @@ package dev.ratelimit.spring.client;
 
 import java.io.IOException;
 import java.io.InputStream;
+import java.nio.ByteBuffer;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpStatusCode;
 import org.springframework.http.client.ClientHttpResponse;
@@ -41,7 +42,7 @@ record SettlingResponse(ClientHttpResponse response, int status, OutgoingCall ou
                 if (count < 0) {
                     settle();
                 } else {
-                    outgoing.received(count);
+                    outgoing.call.charges().observe(ByteBuffer.wrap(bytes, offset, count));
                 }
                 return count;
             }

@@ -51,7 +51,8 @@ public record WebClientFilters(RateLimiter limiter, PolicyRegistry registry) imp
                         .body(body -> ReactiveCalls.settling(
                                 outgoing.call,
                                 body.doFirst(outgoing::opened)
-                                        .doOnNext(buffer -> outgoing.received(buffer.readableByteCount())),
+                                        .doOnNext(buffer ->
+                                                outgoing.call.charges().observe(buffer)),
                                 status,
                                 () -> status,
                                 executor))

@@ -243,11 +243,11 @@ final class AnnotationCompiler {
         for (LimitRule limit : policy.limits()) {
             Unit unit = use.unit(limit);
             Source finalCost = unit.finalCost();
-            boolean ownHeader = finalCost != null
-                    && finalCost.type() == Source.Type.RESPONSE_HEADER
+            boolean fromResponse = finalCost != null
+                    && finalCost.type() != Source.Type.EXPRESSION
                     && !finalCost.equals(policy.use().unit(limit).finalCost());
             Assert.isTrue(
-                    !ownHeader && !(policy.inline() && unit.name().equals(Unit.RESPONSE_BYTES)),
+                    !fromResponse && !(policy.inline() && unit.name().equals(Unit.RESPONSE_BYTES)),
                     "only a web handler has a response. Use a unit of your own, with a finalCost such as \"#result.size()\"");
         }
     }

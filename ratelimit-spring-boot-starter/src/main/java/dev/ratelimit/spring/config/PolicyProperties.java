@@ -12,12 +12,12 @@ import org.springframework.boot.context.properties.bind.DefaultValue;
 /**
  * Named limits, where they apply, and how the response looks.
  *
- * @param paths Spring path patterns, without the context path. By default only annotations attach the policy.
+ * @param paths Spring path patterns, without the context path. Each may follow a method, as in POST /orders. By default only annotations attach the policy.
  * @param excludePaths Patterns that the policy does not limit, even where an annotation names it.
  * @param freePaths Patterns whose requests get the headers, and are never charged or refused.
  * @param methods HTTP methods, "read" or "write". By default all.
  * @param stage When the policy is applied. By default after authentication.
- * @param fallback Whether the policy applies only to requests that no other enforced policy limits. By default false.
+ * @param fallback Whether the policy applies only to requests that no narrower enforced policy limits. By default false.
  * @param plans The plans that limits may have other numbers for. The first is the default.
  * @param units What limits can count besides requests, by name.
  * @param limits Limits by name. A limit that has only a rate can be written as that rate.

@@ -25,7 +25,7 @@ final class UnitCompiler {
     private static final Set<Source.Type> COST_SOURCES = EnumSet.of(
             Source.Type.PARAM, Source.Type.QUERY, Source.Type.HEADER, Source.Type.BEAN, Source.Type.EXPRESSION);
     private static final Set<Source.Type> FINAL_SOURCES =
-            EnumSet.of(Source.Type.RESPONSE_HEADER, Source.Type.EXPRESSION);
+            EnumSet.of(Source.Type.RESPONSE_HEADER, Source.Type.RESPONSE_BODY, Source.Type.EXPRESSION);
 
     private UnitCompiler() {}
 
@@ -79,7 +79,7 @@ final class UnitCompiler {
         if (source == null) {
             throw new IllegalArgumentException(
                     "'" + text
-                            + "' is not a final cost. Write response-header:<name>, or remove it and report the cost in the handler");
+                            + "' is not a final cost. Write response-header:<name> or response-body:<field>, or remove it and report the cost in the handler");
         }
         return source;
     }

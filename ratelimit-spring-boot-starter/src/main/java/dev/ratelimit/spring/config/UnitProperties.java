@@ -10,7 +10,7 @@ import org.springframework.boot.context.properties.bind.DefaultValue;
  * @param cost What a request reserves: a number, a number for each method, param:NAME, query:NAME, header:NAME or
  *     bean:NAME.
  * @param defaultCost What a request reserves if its cost is absent. By default 1.
- * @param finalCost Where the true cost is read when the request ends: response-header:NAME. A handler can also report it.
+ * @param finalCost Where the true cost is read when the request ends: response-header:NAME or response-body:FIELD. A handler can also report it.
  */
 public record UnitProperties(
         @DefaultValue Map<String, String> cost,

@@ -75,6 +75,7 @@ record HealthProbes(List<String> paths) {
 
     private static boolean names(HttpPolicy policy, String probe, RequestPath path) {
         return policy.scope.paths().stream()
+                .map(PathRule::pattern)
                 .anyMatch(
                         pattern -> pattern.getPatternString().startsWith(probe) && path.inDispatcher(pattern) != null);
     }

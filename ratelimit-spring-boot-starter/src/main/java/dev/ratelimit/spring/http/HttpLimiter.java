@@ -294,7 +294,8 @@ public final class HttpLimiter {
         state.signIn().triesBasic(basic.name());
         for (HttpPolicy policy : state.rules.signInPolicies) {
             if (request.path().readings.stream()
-                            .allMatch(reading -> RequestPath.matchesAny(policy.scope.excluded(), reading))
+                            .allMatch(
+                                    reading -> PathRule.anyMatches(policy.scope.excluded(), request.method(), reading))
                     || policy.exemptions.cover(subject, request)) {
                 continue;
             }

@@ -11,7 +11,6 @@ import dev.ratelimit.spring.policy.Source;
 import dev.ratelimit.spring.policy.Stage;
 import java.util.List;
 import java.util.stream.Stream;
-import org.springframework.web.util.pattern.PathPattern;
 
 /** A policy, and the requests that it covers besides those of annotated handlers. */
 public final class HttpPolicy {
@@ -22,7 +21,7 @@ public final class HttpPolicy {
      * @param excluded wins over the paths, and over annotations
      * @param free reported, and never charged or refused
      */
-    public record Scope(List<PathPattern> paths, List<PathPattern> excluded, List<PathPattern> free) {}
+    record Scope(List<PathRule> paths, List<PathRule> excluded, List<PathRule> free) {}
 
     /** The policy as a path or an annotation attaches it. */
     record Attachment(HttpPolicy policy, PolicyUse use) {}
@@ -80,10 +79,6 @@ public final class HttpPolicy {
 
     public PolicyRule rule() {
         return rule;
-    }
-
-    public Scope scope() {
-        return scope;
     }
 
     static boolean countsUserNames(LimitRule limit) {

@@ -182,18 +182,8 @@ final class HttpRulesCompiler {
                         name -> bean(name.strip(), stack.beanTypes().exemption())));
     }
 
-    private List<PathPattern> patterns(ConfigLocation location, List<String> paths) {
-        return joined(List.of(), location, paths, path -> {
-            if (path.isBlank() || path.strip().contains(" /") || path.contains("://")) {
-                throw new IllegalArgumentException("'" + path
-                        + "' is not a path pattern. Write one such as /api/**, and put methods under 'methods'");
-            }
-            try {
-                return parse(path.strip());
-            } catch (IllegalArgumentException e) {
-                throw new IllegalArgumentException("'" + path + "' is not a Spring path pattern: " + e.getMessage(), e);
-            }
-        });
+    private List<PathRule> patterns(ConfigLocation location, List<String> paths) {
+        return joined(List.of(), location, paths, path -> PathRule.parse(path, this::parse));
     }
 
     private PathPattern parse(String path) {

@@ -17,6 +17,9 @@ final class JsonFields {
 
     private static final int NO_MATCH = -1;
 
+    /** Stands for an object or an empty array. Like any blank, it is no key, and a cost that cannot be read. */
+    private static final String NO_VALUE = "";
+
     private final String json;
     private final String path;
     private int at;
@@ -43,7 +46,11 @@ final class JsonFields {
             char c = json.charAt(at);
             if (c == '{' || c == '[') {
                 at++;
-                if (skipped > 0 || matched == NO_MATCH || open.size() > 2 * path.length() + 8) {
+                boolean tooDeep = open.size() > 2 * path.length() + 8;
+                if (skipped == 0 && matched == path.length() + 1 && (c == '{' || tooDeep || closesNext())) {
+                    values.accept(NO_VALUE);
+                }
+                if (skipped > 0 || matched == NO_MATCH || tooDeep) {
                     skipped++;
                 } else {
                     open.push(new int[] {matched, c});
@@ -80,6 +87,13 @@ final class JsonFields {
                         && (end == path.length() || path.charAt(end) == '.')
                 ? end + 1
                 : NO_MATCH;
+    }
+
+    private boolean closesNext() {
+        while (at < json.length() && json.charAt(at) <= ' ') {
+            at++;
+        }
+        return json.startsWith("]", at);
     }
 
     private boolean skipBlank(char c) {

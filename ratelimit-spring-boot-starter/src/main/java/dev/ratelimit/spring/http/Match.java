@@ -5,8 +5,8 @@ import dev.ratelimit.spring.policy.PolicyUse;
 import java.util.List;
 import org.springframework.web.util.pattern.PathPattern;
 
-/** A policy that applies to a request, and the pattern by which it does. */
-public record Match(HttpPolicy.Attachment attachment, Charge charge, PathPattern pattern, RequestPath.Form path) {
+/** A policy that applies to a request, and the path by which it does. */
+public record Match(HttpPolicy.Attachment attachment, Charge charge, PathRule rule, RequestPath.Form path) {
 
     /** What the request pays. */
     public enum Charge {
@@ -27,6 +27,15 @@ public record Match(HttpPolicy.Attachment attachment, Charge charge, PathPattern
         return use().policy().allLimits().stream()
                 .filter(limit -> charge != Charge.EXCLUDED && !limit.limit().shadow() && use().covers(limit, method))
                 .toList();
+    }
+
+    PathPattern pattern() {
+        return rule.pattern();
+    }
+
+    @SuppressWarnings("ReferenceEquality") // An annotation's attachment may equal it.
+    boolean isByPath() {
+        return attachment == policy().byPath;
     }
 
     HttpPolicy policy() {

@@ -1,5 +1,6 @@
 package dev.ratelimit.spring.http;
 
+import dev.ratelimit.spring.policy.Methods;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
@@ -7,18 +8,17 @@ import java.util.List;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import org.springframework.web.util.pattern.PathPattern;
 
 /** Finds which of some policies apply to a request, by path or by annotation. Each is found at most once. */
 final class PolicyMatcher {
 
     private static final class Entry {
         final HttpPolicy policy;
-        final PathPattern pattern;
+        final PathRule path;
 
-        Entry(HttpPolicy policy, PathPattern pattern) {
+        Entry(HttpPolicy policy, PathRule path) {
             this.policy = policy;
-            this.pattern = pattern;
+            this.path = path;
         }
     }
 
@@ -30,7 +30,7 @@ final class PolicyMatcher {
         policies.stream()
                 .filter(wanted)
                 .forEach(policy -> Stream.concat(policy.scope.paths().stream(), policy.scope.free().stream())
-                        .forEach(pattern -> index.add(pattern, new Entry(policy, pattern))));
+                        .forEach(path -> index.add(path.pattern(), new Entry(policy, path))));
     }
 
     boolean isEmpty() {
@@ -51,12 +51,12 @@ final class PolicyMatcher {
         if (fit != null) {
             for (HttpPolicy.Attachment attachment : fit.attachments()) {
                 if (wanted.test(attachment.policy())) {
-                    add(matches, attachment, fit.pattern(), path.readings, method);
+                    add(matches, attachment, new PathRule(Methods.ALL, fit.pattern()), path.readings, method);
                 }
             }
         }
         for (Entry entry : entries) {
-            add(matches, entry.policy.byPath, entry.pattern, mainDispatcher ? path.readings : path.inContext(), method);
+            add(matches, entry.policy.byPath, entry.path, mainDispatcher ? path.readings : path.inContext(), method);
         }
         if (matches.size() > 1) {
             matches.sort(Comparator.comparingInt(match -> match.policy().rank));
@@ -66,36 +66,57 @@ final class PolicyMatcher {
     }
 
     private static void dropFallbacks(List<Match> matches, String method) {
-        if (matches.stream().anyMatch(match -> match.policy().fallback)
-                && matches.stream()
-                        .anyMatch(match -> !match.policy().fallback
-                                && match.enforcedLimits(method).stream()
-                                        .anyMatch(match.policy().rule.limits()::contains))) {
-            matches.removeIf(match -> match.policy().fallback);
+        for (int i = matches.size() - 1; i >= 0; i--) {
+            Match candidate = matches.get(i);
+            if (candidate.policy().fallback
+                    && matches.stream().anyMatch(other -> displaces(other, candidate, method))) {
+                matches.remove(i);
+            }
         }
+    }
+
+    private static boolean displaces(Match other, Match fallback, String method) {
+        return !other.policy().fallback
+                && !guards(other, fallback)
+                && other.enforcedLimits(method).stream()
+                        .anyMatch(other.policy().rule.limits()::contains);
+    }
+
+    /** A policy that is as wide as a fallback would leave it no request at all, so the two are meant to add up. */
+    private static boolean guards(Match other, Match fallback) {
+        return other.charge() == Match.Charge.COST
+                && other.isByPath()
+                && fallback.isByPath()
+                && other.rule().covers(fallback.rule())
+                && other.policy()
+                        .rule
+                        .methods()
+                        .containsAll(fallback.policy().rule.methods());
     }
 
     /** Where a path can be read in two ways, the reading that charges more wins, so that no spelling slips through. */
     private static void add(
             List<Match> matches,
             HttpPolicy.Attachment attachment,
-            PathPattern pattern,
+            PathRule path,
             List<List<RequestPath.Form>> readings,
             String method) {
         for (List<RequestPath.Form> reading : readings) {
-            RequestPath.Form form = RequestPath.matching(pattern, reading);
+            RequestPath.Form form = RequestPath.matching(path.pattern(), reading);
             if (form != null) {
-                keepCostliest(
-                        matches, new Match(attachment, charge(attachment.policy(), reading, method), pattern, form));
+                Match.Charge charge = path.methods().contains(method)
+                        ? charge(attachment.policy(), reading, method)
+                        : Match.Charge.EXCLUDED;
+                keepCostliest(matches, new Match(attachment, charge, path, form));
             }
         }
     }
 
     private static Match.Charge charge(HttpPolicy policy, List<RequestPath.Form> reading, String method) {
-        if (!policy.rule.methods().contains(method) || RequestPath.matchesAny(policy.scope.excluded(), reading)) {
+        if (!policy.rule.methods().contains(method) || PathRule.anyMatches(policy.scope.excluded(), method, reading)) {
             return Match.Charge.EXCLUDED;
         }
-        return RequestPath.matchesAny(policy.scope.free(), reading) ? Match.Charge.FREE : Match.Charge.COST;
+        return PathRule.anyMatches(policy.scope.free(), method, reading) ? Match.Charge.FREE : Match.Charge.COST;
     }
 
     private static void keepCostliest(List<Match> matches, Match match) {

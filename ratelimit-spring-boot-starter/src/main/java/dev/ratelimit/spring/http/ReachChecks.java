@@ -49,14 +49,23 @@ final class ReachChecks {
         checkDecisionSize();
         for (HttpPolicy policy : rules.policies.values()) {
             ConfigLocation location = policy.location().at("paths");
-            for (PathPattern pattern : policy.scope.paths()) {
-                check(location, policy, pattern, null);
-                checkServed(location, pattern);
+            for (PathRule path : policy.scope.paths()) {
+                if (!path.methods().overlaps(policy.rule.methods())) {
+                    throw location.mistake(
+                            "the policy covers only %s, so it would never apply to %s %s. Remove 'methods'"
+                                    .formatted(policy.rule.methods(), path.methods(), path.pattern()));
+                }
+                check(location, policy, path, null);
+                checkServed(location, path.pattern());
             }
         }
         for (Route route : rules.routes()) {
             for (HttpPolicy.Attachment attachment : route.attachments) {
-                check(route.mapping.target().location(), attachment.policy(), route.pattern, route);
+                check(
+                        route.mapping.target().location(),
+                        attachment.policy(),
+                        new PathRule(Methods.ALL, route.pattern),
+                        route);
                 checkMethods(attachment, route);
             }
         }
@@ -64,10 +73,11 @@ final class ReachChecks {
         return warnings;
     }
 
-    private void check(ConfigLocation location, HttpPolicy policy, PathPattern pattern, @Nullable Route route) {
+    private void check(ConfigLocation location, HttpPolicy policy, PathRule path, @Nullable Route route) {
+        PathPattern pattern = path.pattern();
         checkVariables(location, policy, pattern);
         for (String method : Methods.KNOWN) {
-            if ((route == null || route.accepts(method))
+            if ((route == null ? path.methods().contains(method) : route.accepts(method))
                     && policy.rule.limits().stream()
                             .anyMatch(limit -> policy.byPath.use().covers(limit, method))
                     && policy.stage == Stage.AFTER_AUTHENTICATION
@@ -149,7 +159,7 @@ final class ReachChecks {
         rules.policies
                 .values()
                 .forEach(policy -> Stream.concat(policy.scope.paths().stream(), policy.scope.free().stream())
-                        .forEach(pattern -> index.add(pattern, policy)));
+                        .forEach(path -> index.add(path.pattern(), policy)));
         rules.routes()
                 .forEach(route ->
                         route.attachments.forEach(attachment -> index.add(route.pattern, attachment.policy())));

@@ -181,13 +181,4 @@ public final class RequestPath {
         }
         return null;
     }
-
-    static boolean matchesAny(List<PathPattern> patterns, List<Form> reading) {
-        for (PathPattern pattern : patterns) {
-            if (matching(pattern, reading) != null) {
-                return true;
-            }
-        }
-        return false;
-    }
 }

@@ -14,7 +14,6 @@ import dev.ratelimit.spring.policy.LimitRule;
 import dev.ratelimit.spring.policy.ResponseForm;
 import dev.ratelimit.spring.policy.Source;
 import dev.ratelimit.spring.policy.Suspects;
-import dev.ratelimit.spring.policy.Unit;
 import dev.ratelimit.spring.policy.UserCode;
 import java.security.Principal;
 import java.util.List;
@@ -75,8 +74,8 @@ public final class RequestState {
         return charges;
     }
 
-    public boolean countsResponseBytes() {
-        return charges.counts(Unit.RESPONSE_BYTES);
+    public Charges charges() {
+        return charges;
     }
 
     /** Tells whether it holds a slot or a reservation, for whose sake the client's next request could be refused. */
@@ -207,6 +206,9 @@ public final class RequestState {
 
     /** Turns the outcome into refunds, final costs and free slots. Only the first call has an effect. */
     public CompletableFuture<Void> settle(int status, Function<String, @Nullable String> responseHeaders) {
+        if (status == 200) {
+            charges.warnOfMissingBodyCosts();
+        }
         charges.reportFrom(Source.Type.RESPONSE_HEADER, source -> responseHeaders.apply(source.name()));
         CompletableFuture<Void> offences = countOffences(status);
         CompletableFuture<Void> own = charges.settle(applied -> refunds(applied.rule(), status));

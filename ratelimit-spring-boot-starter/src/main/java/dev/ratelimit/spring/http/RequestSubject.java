@@ -120,7 +120,7 @@ final class RequestSubject implements Subject {
                         part,
                         Stream.ofNullable(request.resolvedKey(part.name())).toList(),
                         text -> text);
-            case CALLER, GLOBAL, RESPONSE_HEADER, EXPRESSION ->
+            case CALLER, GLOBAL, RESPONSE_HEADER, RESPONSE_BODY, EXPRESSION ->
                 throw new IllegalStateException(part + " is not read from a request");
         };
     }

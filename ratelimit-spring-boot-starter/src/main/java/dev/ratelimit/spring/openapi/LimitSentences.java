@@ -55,7 +55,7 @@ final class LimitSentences {
             case IP -> "client address";
             case ROUTE -> "route";
             case HEADER, PATH, PARAM, QUERY, CLAIM -> "`" + part.name() + "`";
-            case GLOBAL, BEAN, RESPONSE_HEADER, EXPRESSION -> "key";
+            case GLOBAL, BEAN, RESPONSE_HEADER, RESPONSE_BODY, EXPRESSION -> "key";
         };
     }
 }

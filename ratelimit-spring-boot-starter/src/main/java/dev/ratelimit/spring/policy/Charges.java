@@ -3,11 +3,14 @@ package dev.ratelimit.spring.policy;
 import dev.ratelimit.Decision;
 import dev.ratelimit.Permit;
 import dev.ratelimit.spring.Costs;
+import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.springframework.core.io.buffer.DataBuffer;
 
 /** What one request or call has been charged, until it is settled. Decisions are added by one thread at a time. */
 public final class Charges implements Costs {
@@ -15,6 +18,7 @@ public final class Charges implements Costs {
     private final PolicySet policies;
     private volatile List<AppliedLimit> applied = List.of();
     private volatile @Nullable Permit permit;
+    private volatile List<BodyCost> bodyCosts = List.of();
     private volatile boolean reported;
     private long admittedAt;
 
@@ -35,6 +39,7 @@ public final class Charges implements Costs {
         if (decision.permit().needsSettlement()) {
             permit = earlier == null ? decision.permit() : earlier.and(decision.permit());
             admittedAt = policies.clock().millis();
+            more.forEach(limit -> awaitBodyCost(limit.unit()));
         }
     }
 
@@ -53,6 +58,49 @@ public final class Charges implements Costs {
     public boolean counts(String unit) {
         Permit held = permit;
         return held != null && held.counts(unit);
+    }
+
+    /** Tells whether a final cost is in the response's body, which must then not be compressed. */
+    public boolean readsResponseBody() {
+        return !bodyCosts.isEmpty();
+    }
+
+    /** Tells whether the response's body must be passed to {@code observe}. */
+    public boolean observesResponseBody() {
+        return readsResponseBody() || counts(Unit.RESPONSE_BYTES);
+    }
+
+    /** Takes the next part of the response's body, and leaves the buffer's position as it is. */
+    public void observe(ByteBuffer part) {
+        if (counts(Unit.RESPONSE_BYTES)) {
+            add(Unit.RESPONSE_BYTES, part.remaining());
+        }
+        for (BodyCost cost : bodyCosts) {
+            long before = cost.total();
+            cost.read(part);
+            // Some backends state 0 until they know. A client that hung up then would pay nothing.
+            if (cost.total() > 0 && cost.total() != before) {
+                report(cost.unit.name(), cost.total());
+            }
+        }
+    }
+
+    public void observe(DataBuffer part) {
+        if (observesResponseBody()) {
+            try (DataBuffer.ByteBufferIterator pieces = part.readableByteBuffers()) {
+                pieces.forEachRemaining(this::observe);
+            }
+        }
+    }
+
+    /** For a successful response, which should have stated its costs. */
+    public void warnOfMissingBodyCosts() {
+        for (BodyCost cost : bodyCosts) {
+            if (cost.total() == 0) {
+                UserCode.warnOnce("A response ended with no number at " + cost.unit.finalCost()
+                        + ", so its reservation stands. Unless the client hung up early, check the field's name");
+            }
+        }
     }
 
     @Override
@@ -102,6 +150,17 @@ public final class Charges implements Costs {
     public CompletableFuture<Void> releaseSlots() {
         Permit held = permit;
         return held == null ? CompletableFuture.completedFuture(null) : held.releaseSlots();
+    }
+
+    private void awaitBodyCost(Unit unit) {
+        Source source = unit.finalCost();
+        if (source != null
+                && source.type() == Source.Type.RESPONSE_BODY
+                && counts(unit.name())
+                && bodyCosts.stream().noneMatch(cost -> cost.unit.equals(unit))) {
+            bodyCosts = Stream.concat(bodyCosts.stream(), Stream.of(new BodyCost(unit, source.name())))
+                    .toList();
+        }
     }
 
     /** An exempt caller, or an unlimited plan, has nothing to report to. A unit that no policy has is a mistake. */

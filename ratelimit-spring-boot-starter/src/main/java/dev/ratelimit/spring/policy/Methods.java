@@ -61,6 +61,10 @@ public final class Methods {
         return value != null ? value : values.get(READS.contains(method) ? "READ" : "WRITE");
     }
 
+    public boolean containsAll(Methods other) {
+        return (reads && writes) || KNOWN.stream().allMatch(method -> contains(method) || !other.contains(method));
+    }
+
     public boolean overlaps(Methods other) {
         return KNOWN.stream().anyMatch(method -> contains(method) && other.contains(method));
     }

@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Where a key or a cost is read from, such as {@code ip} or {@code header:X-Api-Key}.
  *
- * @param name the header, variable, parameter, claim, bean or expression; empty for the other types
+ * @param name the header, variable, field, claim, bean or expression; empty for the other types
  */
 public record Source(Type type, String name) {
 
@@ -32,6 +32,7 @@ public record Source(Type type, String name) {
         CLAIM,
         BEAN,
         RESPONSE_HEADER,
+        RESPONSE_BODY,
         /** SpEL over a method's arguments. */
         EXPRESSION;
 
@@ -58,6 +59,9 @@ public record Source(Type type, String name) {
             if (type != Type.EXPRESSION
                     && type.word.equals(Policy.normalizeName(parts[0]))
                     && type.isNamed() != name.isEmpty()) {
+                if (type == Type.RESPONSE_BODY) {
+                    return new Source(type, String.join(" + ", BodyCost.fields(name)));
+                }
                 if (JOINED.matcher(name).find()) {
                     throw new IllegalArgumentException(
                             "'" + text

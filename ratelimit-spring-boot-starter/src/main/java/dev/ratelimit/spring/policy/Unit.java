@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * @param byMethod costs by HTTP method, {@code READ} and {@code WRITE}
  * @param source where the cost is read, if it is not fixed
  * @param fixed the cost where neither gives one; null if none is set, which means 1
- * @param finalCost a response header, or an expression over a method's result
+ * @param finalCost a response's header or field, or an expression over a method's result
  */
 public record Unit(
         String name,

@@ -9,6 +9,7 @@ import dev.ratelimit.spring.policy.Stage;
 import java.net.URI;
 import java.util.List;
 import org.springframework.core.Ordered;
+import org.springframework.http.HttpHeaders;
 import org.springframework.web.server.ServerWebExchange;
 import org.springframework.web.server.WebFilter;
 import org.springframework.web.server.WebFilterChain;
@@ -62,6 +63,15 @@ public final class AfterAuthenticationWebFilter implements WebFilter, Ordered {
                 Phase.AFTER_AUTHENTICATION,
                 matches,
                 view,
-                () -> chain.filter(view.body.passOn(view.exchange)));
+                () -> chain.filter(readably(request, view.body.passOn(view.exchange))));
+    }
+
+    /** By asking for compression, a client could make a backend hide the final cost in its response. */
+    private static ServerWebExchange readably(LimitedRequest request, ServerWebExchange exchange) {
+        return request.state().charges().readsResponseBody()
+                ? exchange.mutate()
+                        .request(own -> own.headers(headers -> headers.set(HttpHeaders.ACCEPT_ENCODING, "identity")))
+                        .build()
+                : exchange;
     }
 }

@@ -173,8 +173,8 @@ public final class LimitedRequest implements CurrentRoute.Finder {
         if (!decision.permit().needsSettlement()) {
             return;
         }
-        if (state().countsResponseBytes()) {
-            response.countBytes(state().costs());
+        if (state().charges().observesResponseBody()) {
+            response.showBodyTo(state().charges());
         }
         if (state().holdsReservations()) {
             response.beforeLastByte(

@@ -2,8 +2,8 @@ package dev.ratelimit.spring.reactive;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.ratelimit.spring.Costs;
-import dev.ratelimit.spring.policy.Unit;
+import dev.ratelimit.spring.policy.Charges;
+import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.concurrent.atomic.AtomicLong;
@@ -24,7 +24,7 @@ import reactor.core.publisher.Mono;
 
 /**
  * The response as everything in the application writes it, error handlers included. It lets a refusal replace a 401 or a
- * 403, reports the size of the body, and tells when its end is about to be sent.
+ * 403, passes the body to the limits that need it, and tells when its end is about to be sent.
  */
 class WatchedResponse extends ServerHttpResponseDecorator {
 
@@ -34,7 +34,7 @@ class WatchedResponse extends ServerHttpResponseDecorator {
     /** Takes the status of a denial, and emits what writes a refusal in its place. Asked at most once. */
     private volatile @Nullable IntFunction<Mono<Mono<Void>>> judge;
 
-    private volatile @Nullable Costs costs;
+    private volatile @Nullable Charges charges;
     private volatile @Nullable Supplier<Mono<Void>> beforeEnd;
 
     private WatchedResponse(ServerHttpResponse response) {
@@ -59,9 +59,10 @@ class WatchedResponse extends ServerHttpResponseDecorator {
         this.judge = judge;
     }
 
-    void countBytes(Costs costs) {
-        this.costs = costs;
-        count(0);
+    void showBodyTo(Charges charges) {
+        this.charges = charges;
+        // A response with no body has 0 bytes, whatever was reserved.
+        charges.observe(ByteBuffer.allocate(0));
     }
 
     /** Runs an action before the bytes by which a client knows that it has all of a body. Chunks end only with the request. */
@@ -115,15 +116,15 @@ class WatchedResponse extends ServerHttpResponseDecorator {
                 });
     }
 
-    private void count(long bytes) {
-        Costs counting = costs;
-        if (counting != null) {
-            counting.add(Unit.RESPONSE_BYTES, getDelegate() instanceof HttpHeadResponseDecorator ? 0 : bytes);
+    private void show(DataBuffer part) {
+        Charges observer = charges;
+        if (observer != null && !(getDelegate() instanceof HttpHeadResponseDecorator)) {
+            observer.observe(part);
         }
     }
 
     boolean watchesBody() {
-        return costs != null || beforeEnd != null;
+        return charges != null || beforeEnd != null;
     }
 
     /** The bytes that are still to come, or -1 if nobody waits for the last. It is 0 if the commit sends all. */
@@ -141,7 +142,7 @@ class WatchedResponse extends ServerHttpResponseDecorator {
     }
 
     private Flux<? extends DataBuffer> watched(Publisher<? extends DataBuffer> body, AtomicLong unsent) {
-        Flux<? extends DataBuffer> counted = Flux.from(body).doOnNext(buffer -> count(buffer.readableByteCount()));
+        Flux<? extends DataBuffer> counted = Flux.from(body).doOnNext(this::show);
         return unsent.get() <= 0
                 ? counted
                 : counted.delayUntil(buffer -> unsent.addAndGet(-buffer.readableByteCount()) > 0

@@ -68,7 +68,7 @@ public final class AfterAuthenticationFilter extends HttpFilter {
             guards = state.withoutRepeats(guards, view);
             matches = state.withoutRepeats(matches, view);
         }
-        boolean counted = state.hasReachedHandler() && state.countsResponseBytes();
+        boolean counted = state.hasReachedHandler() && state.charges().observesResponseBody();
         state.reachHandler(view);
         if (preflight && view.dispatcher() != null) {
             // Spring MVC answers it from the CORS rules. Another servlet might do its usual work.
@@ -86,7 +86,9 @@ public final class AfterAuthenticationFilter extends HttpFilter {
         HttpServletResponse exposed = Cors.keepingExposed(
                 request, state.holdsReservations() ? new SettlingResponse(response, state) : response);
         chain.doFilter(
-                view.request(),
-                state.countsResponseBytes() && !counted ? new CountingResponse(exposed, state.costs()) : exposed);
+                state.charges().readsResponseBody() ? new UncompressedRequest(view.request()) : view.request(),
+                state.charges().observesResponseBody() && !counted
+                        ? new CountingResponse(exposed, state.charges())
+                        : exposed);
     }
 }

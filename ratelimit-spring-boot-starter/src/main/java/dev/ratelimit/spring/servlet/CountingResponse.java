@@ -1,22 +1,22 @@
 package dev.ratelimit.spring.servlet;
 
-import dev.ratelimit.spring.Costs;
-import dev.ratelimit.spring.policy.Unit;
+import dev.ratelimit.spring.policy.Charges;
 import jakarta.servlet.http.HttpServletResponse;
+import java.nio.ByteBuffer;
 
-/** Reports the size of the body, for limits in response bytes. */
+/** Passes the body to the limits that count its bytes, or read a final cost from it. */
 final class CountingResponse extends ObservedResponse {
 
-    private final Costs costs;
+    private final Charges charges;
 
-    CountingResponse(HttpServletResponse response, Costs costs) {
+    CountingResponse(HttpServletResponse response, Charges charges) {
         super(response);
-        this.costs = costs;
-        beforeSending(0);
+        this.charges = charges;
+        beforeSending(NOTHING);
     }
 
     @Override
-    void beforeSending(int bytes) {
-        costs.add(Unit.RESPONSE_BYTES, bytes);
+    void beforeSending(ByteBuffer part) {
+        charges.observe(part);
     }
 }

@@ -7,12 +7,15 @@ import jakarta.servlet.http.HttpServletResponseWrapper;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.Writer;
+import java.nio.ByteBuffer;
 import java.nio.CharBuffer;
 import java.nio.charset.Charset;
 import org.jspecify.annotations.Nullable;
 
 /** Learns of each part of a body before the container does, whether it is written as bytes or as text. */
 abstract class ObservedResponse extends HttpServletResponseWrapper {
+
+    static final ByteBuffer NOTHING = ByteBuffer.allocate(0);
 
     private @Nullable PrintWriter writer;
 
@@ -21,13 +24,13 @@ abstract class ObservedResponse extends HttpServletResponseWrapper {
     }
 
     /** A flush is a part of no bytes. */
-    abstract void beforeSending(int bytes);
+    abstract void beforeSending(ByteBuffer part);
 
     void beforeClosing() {}
 
     @Override
     public void flushBuffer() throws IOException {
-        beforeSending(0);
+        beforeSending(NOTHING);
         super.flushBuffer();
     }
 
@@ -37,19 +40,19 @@ abstract class ObservedResponse extends HttpServletResponseWrapper {
         return new ServletOutputStream() {
             @Override
             public void write(int b) throws IOException {
-                beforeSending(1);
+                beforeSending(ByteBuffer.wrap(new byte[] {(byte) b}));
                 out.write(b);
             }
 
             @Override
             public void write(byte[] bytes, int offset, int length) throws IOException {
-                beforeSending(length);
+                beforeSending(ByteBuffer.wrap(bytes, offset, length));
                 out.write(bytes, offset, length);
             }
 
             @Override
             public void flush() throws IOException {
-                beforeSending(0);
+                beforeSending(NOTHING);
                 out.flush();
             }
 
@@ -79,15 +82,14 @@ abstract class ObservedResponse extends HttpServletResponseWrapper {
             writer = new PrintWriter(new Writer() {
                 @Override
                 public void write(char[] text, int offset, int length) {
-                    beforeSending(charset.encode(CharBuffer.wrap(text, offset, length))
-                            .remaining());
+                    beforeSending(charset.encode(CharBuffer.wrap(text, offset, length)));
                     out.write(text, offset, length);
                 }
 
                 /** The container's writer hides a failure, which is how a handler learns that the client has gone. */
                 @Override
                 public void flush() throws IOException {
-                    beforeSending(0);
+                    beforeSending(NOTHING);
                     if (out.checkError()) {
                         throw new IOException("The response cannot be written");
                     }

@@ -2,6 +2,7 @@ package dev.ratelimit.spring.servlet;
 
 import dev.ratelimit.spring.http.RequestState;
 import jakarta.servlet.http.HttpServletResponse;
+import java.nio.ByteBuffer;
 
 /**
  * Settles a request just before the end of its response is sent. A client that knows the length has its answer before
@@ -18,8 +19,8 @@ final class SettlingResponse extends ObservedResponse {
     }
 
     @Override
-    void beforeSending(int bytes) {
-        written += bytes;
+    void beforeSending(ByteBuffer part) {
+        written += part.remaining();
         boolean whole = Long.toString(written).equals(getHeader("Content-Length"))
                 || getStatus() == SC_NO_CONTENT
                 || getStatus() == SC_NOT_MODIFIED;
