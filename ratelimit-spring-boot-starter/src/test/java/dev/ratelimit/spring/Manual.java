@@ -6,6 +6,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** Reads the manual's pages. */
 final class Manual {
@@ -22,9 +23,21 @@ final class Manual {
                 .orElseThrow();
     }
 
+    /** The text under a heading of the second level. */
+    static String section(Path page, String heading) {
+        return Stream.of(read(page).split("\n## "))
+                .filter(section -> section.startsWith(heading + "\n") || section.startsWith("# " + heading + "\n"))
+                .findFirst()
+                .orElseThrow(() -> new AssertionError(page + " has no section " + heading));
+    }
+
     static List<String> blocks(Path page, String language) {
+        return blocks(read(page), language);
+    }
+
+    static List<String> blocks(String text, String language) {
         return Pattern.compile("(?s)```" + language + "\n(.*?)```")
-                .matcher(read(page))
+                .matcher(text)
                 .results()
                 .map(block -> block.group(1))
                 .toList();
