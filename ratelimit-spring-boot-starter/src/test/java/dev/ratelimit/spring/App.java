@@ -2,6 +2,8 @@ package dev.ratelimit.spring;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.ratelimit.Caller;
+import dev.ratelimit.RateLimiter;
 import dev.ratelimit.fixtures.FakeClock;
 import dev.ratelimit.fixtures.Http;
 import dev.ratelimit.fixtures.RedisProcess;
@@ -151,6 +153,15 @@ public final class App implements AutoCloseable {
 
     public <T> T bean(Class<T> type) {
         return context.getBean(type);
+    }
+
+    /** What the test's own address has used of a limit. */
+    public long used(String policy, String limit) {
+        return bean(RateLimiter.class)
+                .usage(bean(Policies.class).get(policy), Caller.of("ip", "127.0.0.1"))
+                .usage(limit)
+                .used()
+                .orElseThrow();
     }
 
     @Override

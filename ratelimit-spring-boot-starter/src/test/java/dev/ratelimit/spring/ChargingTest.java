@@ -3,9 +3,6 @@ package dev.ratelimit.spring;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import dev.ratelimit.Caller;
-import dev.ratelimit.Policy;
-import dev.ratelimit.RateLimiter;
 import dev.ratelimit.fixtures.Race;
 import java.time.Duration;
 import java.util.List;
@@ -97,11 +94,11 @@ class ChargingTest {
         try (App app = stack.start(store, POLICIES, Work.class, Anything.class)) {
             for (String path : List.of("/work/x?status=503", "/work/throws", "/work/x?status=404")) {
                 assertThat(app.http.get(path).budget()).endsWith(" 3/2/3600");
-                await().pollDelay(Duration.ZERO).until(() -> used(app, "quota") == 0);
+                await().pollDelay(Duration.ZERO).until(() -> app.used("work", "quota") == 0);
             }
 
             assertThat(app.http.statuses(4, "/work/x?status=400")).containsExactly(400, 400, 400, 429);
-            assertThat(used(app, "guard")).isEqualTo(6);
+            assertThat(app.used("work", "guard")).isEqualTo(6);
         }
     }
 
@@ -116,22 +113,13 @@ class ChargingTest {
 
             waiting.remove().complete(ResponseEntity.ok().build());
             waiting.remove().completeExceptionally(new IllegalStateException());
-            await().until(() -> used(app, "quota") == 2);
+            await().until(() -> app.used("work", "quota") == 2);
 
             app.clock.advance(3_600_000);
             app.http.get("/work/x");
             waiting.remove().complete(ResponseEntity.status(502).build());
             assertThat(three.join()).containsExactlyInAnyOrder(200, 500, 502);
-            await().during(Duration.ofMillis(200)).until(() -> used(app, "quota") == 1);
+            await().during(Duration.ofMillis(200)).until(() -> app.used("work", "quota") == 1);
         }
-    }
-
-    private static long used(App app, String limit) {
-        Policy work = app.bean(Policies.class).get("work");
-        return app.bean(RateLimiter.class)
-                .usage(work, Caller.of("ip", "127.0.0.1"))
-                .usage(limit)
-                .used()
-                .orElseThrow();
     }
 }

@@ -3,8 +3,6 @@ package dev.ratelimit.spring;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import dev.ratelimit.Caller;
-import dev.ratelimit.RateLimiter;
 import jakarta.servlet.Filter;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicReference;
@@ -60,21 +58,13 @@ class LateReportsTest {
                 """;
         try (App app = stack.start(store, yaml, Api.class)) {
             assertThat(app.http.get("/answer").body()).isEqualTo("whole");
-            long slots = used(app, "slots");
-            long reserved = used(app, "tokens");
+            long slots = app.used("p", "slots");
+            long reserved = app.used("p", "tokens");
             app.bean(Api.class).mayReport.complete(null);
 
             assertThat(slots).isZero();
             assertThat(reserved).isEqualTo(50);
-            await().until(() -> used(app, "tokens") == 3);
+            await().until(() -> app.used("p", "tokens") == 3);
         }
-    }
-
-    private static long used(App app, String limit) {
-        return app.bean(RateLimiter.class)
-                .usage(app.bean(Policies.class).get("p"), Caller.of("ip", "127.0.0.1"))
-                .usage(limit)
-                .used()
-                .orElseThrow();
     }
 }

@@ -283,7 +283,7 @@ class OffencesTest {
 
     private static App secured(App.Stack stack, String yaml) {
         return stack.start(
-                PROXIED + yaml, App.Secured.class, SignInTest.Passwords.class, SignInTest.Form.class, Anything.class);
+                PROXIED + yaml, App.Secured.class, SignInTest.Passwords.class, PasswordSite.class, Anything.class);
     }
 
     private static List<String> waits(App app, int count, String path, String... headers) {

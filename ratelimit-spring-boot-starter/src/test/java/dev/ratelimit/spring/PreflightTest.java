@@ -14,6 +14,7 @@ import java.util.Objects;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.boot.web.servlet.ServletRegistrationBean;
@@ -22,6 +23,9 @@ import org.springframework.web.bind.annotation.CrossOrigin;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.RestController;
 import org.springframework.web.server.WebFilter;
+import org.springframework.web.servlet.HandlerInterceptor;
+import org.springframework.web.servlet.config.annotation.InterceptorRegistry;
+import org.springframework.web.servlet.config.annotation.WebMvcConfigurer;
 
 /** Only a browser's preflight is free, and nothing free checks a credential or does a handler's work. */
 class PreflightTest {
@@ -31,8 +35,8 @@ class PreflightTest {
 
     @OnBothStacks
     void aRequestThatNoBrowserSendsAsAPreflightIsAnOrdinaryOne(App.Stack stack) {
-        try (App app = stack.start(
-                GUARD, App.Secured.class, SignInTest.Passwords.class, SignInTest.Form.class, Anything.class)) {
+        try (App app =
+                stack.start(GUARD, App.Secured.class, SignInTest.Passwords.class, PasswordSite.class, Anything.class)) {
             assertThat(IntStream.range(0, 3).map(i -> options(app, "/x", ""))).doesNotContain(429);
             assertThat(app.http.get("/x").status()).isEqualTo(401);
 
@@ -96,6 +100,31 @@ class PreflightTest {
 
             app.http.get("/search?q=1&pin=2", "Pin: 3");
             assertThat(app.bean(OwnKeys.class).checked).containsExactly("3", "2");
+        }
+    }
+
+    static class Intercepting implements WebMvcConfigurer, HandlerInterceptor {
+        final List<String> queries = new CopyOnWriteArrayList<>();
+
+        @Override
+        public void addInterceptors(InterceptorRegistry registry) {
+            registry.addInterceptor(this);
+        }
+
+        @Override
+        public boolean preHandle(HttpServletRequest request, HttpServletResponse response, Object handler) {
+            queries.add(request.getQueryString() + " " + request.getParameter("pin"));
+            return true;
+        }
+    }
+
+    @Test
+    void norDoesItShowItsQueryToAnInterceptor() {
+        try (App app = App.start(GUARD, OwnKeys.class, Intercepting.class)) {
+            assertThat(options(app, "/search?q=1&pin=2", "")).isEqualTo(200);
+            app.http.get("/search?q=1&pin=2");
+
+            assertThat(app.bean(Intercepting.class).queries).containsExactly("null null", "q=1&pin=2 2");
         }
     }
 

@@ -172,7 +172,7 @@ class ReachTest {
                 "ratelimit.policies.p: { paths: [/log*, /x/**], limits.l: 9/min }",
                 App.Secured.class,
                 SignInTest.Passwords.class,
-                SignInTest.Form.class,
+                PasswordSite.class,
                 Anything.class)) {
             app.http.get("/x/1");
             app.http.get("/x/1", "Accept: text/html");

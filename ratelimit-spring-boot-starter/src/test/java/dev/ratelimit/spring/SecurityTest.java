@@ -76,27 +76,7 @@ class SecurityTest {
         }
     }
 
-    static class Passwords {
-        @Bean
-        @App.WebFlux
-        SecurityWebFilterChain reactiveSite(ServerHttpSecurity http) {
-            return http.authorizeExchange(it -> it.anyExchange().authenticated())
-                    .csrf(csrf -> csrf.disable())
-                    .httpBasic(Customizer.withDefaults())
-                    .formLogin(Customizer.withDefaults())
-                    .build();
-        }
-
-        @Bean
-        @App.Mvc
-        SecurityFilterChain site(HttpSecurity http) {
-            return http.authorizeHttpRequests(it -> it.anyRequest().authenticated())
-                    .csrf(csrf -> csrf.disable())
-                    .httpBasic(Customizer.withDefaults())
-                    .formLogin(Customizer.withDefaults())
-                    .build();
-        }
-
+    static class Passwords extends PasswordSite {
         @Bean
         ReactiveUserDetailsService reactiveUsers(UserDetailsService users) {
             return name -> Mono.fromCallable(() -> users.loadUserByUsername(name));

@@ -4,8 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import dev.ratelimit.Caller;
-import dev.ratelimit.RateLimiter;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -118,9 +116,9 @@ class ServletSlotsTest {
                     client.getOutputStream().write(("GET " + path + " HTTP/1.0\r\n\r\n").getBytes(UTF_8));
                     assertThat(client.getInputStream().read()).isEqualTo('H');
                 }
-                await().alias(path).until(() -> used(app, "slots") == 0);
+                await().alias(path).until(() -> app.used("p", "slots") == 0);
             }
-            assertThat(used(app, "calls")).isEqualTo(PATHS.size());
+            assertThat(app.used("p", "calls")).isEqualTo(PATHS.size());
         }
     }
 
@@ -139,7 +137,7 @@ class ServletSlotsTest {
                 clientHasLeft.complete(null);
             }
 
-            await().untilAsserted(() -> assertThat(used(app, "slots")).isZero());
+            await().untilAsserted(() -> assertThat(app.used("p", "slots")).isZero());
         }
     }
 
@@ -160,15 +158,7 @@ class ServletSlotsTest {
                 Endings.class)) {
             app.http.get("/late");
 
-            await().until(() -> used(app, "l") == 3);
+            await().until(() -> app.used("p", "l") == 3);
         }
-    }
-
-    private static long used(App app, String limit) {
-        return app.bean(RateLimiter.class)
-                .usage(app.bean(Policies.class).get("p"), Caller.of("ip", "127.0.0.1"))
-                .usage(limit)
-                .used()
-                .orElseThrow();
     }
 }

@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ratelimit.fixtures.Http;
 import dev.ratelimit.fixtures.Race;
-import dev.ratelimit.spring.SignInTest.Form;
 import dev.ratelimit.spring.SignInTest.Login;
 import dev.ratelimit.spring.SignInTest.Passwords;
 import jakarta.servlet.http.HttpServletRequest;
@@ -220,7 +219,7 @@ class SignInSetupsTest {
 
     @Test
     void anAttemptThatFindsTheLineFullMayTryAgainInASecond() {
-        try (App app = secured(Form.class)) {
+        try (App app = secured(PasswordSite.class)) {
             app.bean(Passwords.class).millis = 100;
 
             var answers = Race.run(150, 150, i -> app.http.get("/orders", SignInTest.basic("ann:right")));

@@ -87,28 +87,6 @@ class SignInTest {
         }
     }
 
-    static class Form {
-        @Bean
-        @App.WebFlux
-        SecurityWebFilterChain reactiveSite(ServerHttpSecurity http) {
-            return http.authorizeExchange(it -> it.anyExchange().authenticated())
-                    .csrf(csrf -> csrf.disable())
-                    .httpBasic(Customizer.withDefaults())
-                    .formLogin(Customizer.withDefaults())
-                    .build();
-        }
-
-        @Bean
-        @App.Mvc
-        SecurityFilterChain site(HttpSecurity http) {
-            return http.authorizeHttpRequests(it -> it.anyRequest().authenticated())
-                    .csrf(csrf -> csrf.disable())
-                    .httpBasic(Customizer.withDefaults())
-                    .formLogin(Customizer.withDefaults())
-                    .build();
-        }
-    }
-
     static class JsonLogin {
 
         @App.WebFlux
@@ -228,7 +206,7 @@ class SignInTest {
 
     @OnBothStacksAndStores
     void theFormAndBasicShareOneCountForEachName(App.Stack stack, App.On store) {
-        try (App app = start(stack, store, RECIPE, Form.class)) {
+        try (App app = start(stack, store, RECIPE, PasswordSite.class)) {
             assertThat(app.http.statuses(9, "/x", basic("ann:right"))).containsOnly(200);
             assertThat(app.http.statuses(2, "/x", basic("ANN:wrong"))).containsOnly(401);
             assertThat(IntStream.range(0, 4)
@@ -254,7 +232,7 @@ class SignInTest {
 
     @OnBothStacks
     void basicGuessesAtManyNamesSpendTheAddress(App.Stack stack) {
-        try (App app = start(stack, App.On.MEMORY, RECIPE, Form.class)) {
+        try (App app = start(stack, App.On.MEMORY, RECIPE, PasswordSite.class)) {
             assertThat(IntStream.range(0, 60)
                             .map(i -> app.http
                                     .get("/x", basic("user" + i + ":wrong"))
@@ -270,7 +248,7 @@ class SignInTest {
                 stack,
                 App.On.MEMORY,
                 RECIPE.replace("paths: /login", "paths: /**").replace("methods: POST", ""),
-                Form.class)) {
+                PasswordSite.class)) {
             assertThat(IntStream.range(0, 9)
                             .map(i -> app.http
                                     .get("/x", basic("user" + i + ":wrong"))
@@ -293,7 +271,7 @@ class SignInTest {
         "WEBFLUX, REDIS, basic"
     })
     void parallelRightPasswordsAllPassAndParallelWrongOnesGetFiveChecks(App.Stack stack, App.On store, String door) {
-        try (App app = start(stack, store, RECIPE, Form.class)) {
+        try (App app = start(stack, store, RECIPE, PasswordSite.class)) {
             Passwords passwords = app.bean(Passwords.class);
             passwords.millis = 50;
             Function<String, Integer> signIn = password -> (door.equals("form")
@@ -326,7 +304,7 @@ class SignInTest {
 
     @OnBothStacks
     void aSlowHandlerDoesNotHoldItsCallersAttempts(App.Stack stack) {
-        try (App app = stack.start(RECIPE, App.Secured.class, Passwords.class, Form.class, Slow.class)) {
+        try (App app = stack.start(RECIPE, App.Secured.class, Passwords.class, PasswordSite.class, Slow.class)) {
             assertThat(Race.run(
                             12,
                             12,
@@ -347,7 +325,7 @@ class SignInTest {
     void aCallersOwnPasswordBuysNoGuessAtTheNameInTheBody(App.Stack stack) {
         String policy =
                 "ratelimit.policies.p: { paths: /sign-in, stage: before-authentication, refund-on: signed-in, limits.l: { rate: 2/h, key: 'param:username' } }";
-        try (App app = stack.start(policy, App.Secured.class, Passwords.class, Form.class, OwnCheck.class)) {
+        try (App app = stack.start(policy, App.Secured.class, Passwords.class, PasswordSite.class, OwnCheck.class)) {
             assertThat(IntStream.range(0, 3)
                             .map(i -> app.http
                                     .send(

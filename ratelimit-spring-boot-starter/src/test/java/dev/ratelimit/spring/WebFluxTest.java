@@ -7,8 +7,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
-import dev.ratelimit.Caller;
-import dev.ratelimit.RateLimiter;
 import dev.ratelimit.fixtures.Http;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -224,14 +222,14 @@ class WebFluxTest {
                 assertThat(stream.getInputStream().read()).isEqualTo('H');
                 assertThat(app.http.get("/thread").status()).isEqualTo(429);
             }
-            await().until(() -> used(app, "p", "slots") == 0);
-            assertThat(used(app, "p", "tokens")).isEqualTo(7);
+            await().until(() -> app.used("p", "slots") == 0);
+            assertThat(app.used("p", "tokens")).isEqualTo(7);
 
             Socket unanswered = open(app, "GET /never");
             await().until(() -> app.bean(Streams.class).running.get() == 2);
             unanswered.close();
-            await().until(() -> used(app, "p", "slots") == 0);
-            assertThat(used(app, "p", "calls")).isEqualTo(2);
+            await().until(() -> app.used("p", "slots") == 0);
+            assertThat(app.used("p", "calls")).isEqualTo(2);
 
             assertThat(Stream.generate(() -> app.http.get("/thread").body()).limit(50))
                     .as("each finds the slot free, and stays on an event loop")
@@ -240,8 +238,7 @@ class WebFluxTest {
             for (int i = 0; i < 300; i++) {
                 open(app, "GET /never").close();
             }
-            await().during(Duration.ofMillis(300))
-                    .until(() -> used(app, "p", "slots") + used(app, "door", "slots") == 0);
+            await().during(Duration.ofMillis(300)).until(() -> app.used("p", "slots") + app.used("door", "slots") == 0);
         }
     }
 
@@ -255,16 +252,16 @@ class WebFluxTest {
             Socket first = open(app, "GET /never");
             await().until(() -> app.bean(Streams.class).running.get() == 1);
             Socket waiter = open(app, "GET /never");
-            await().until(() -> used(app, "door", "slots") == 2);
+            await().until(() -> app.used("door", "slots") == 2);
             CompletableFuture<Http.Answer> next = CompletableFuture.supplyAsync(() -> app.http.get("/thread"));
-            await().until(() -> used(app, "door", "slots") == 3);
+            await().until(() -> app.used("door", "slots") == 3);
 
             waiter.close();
-            await().until(() -> used(app, "door", "slots") == 2);
+            await().until(() -> app.used("door", "slots") == 2);
             first.close();
 
             assertThat(next.join().body()).contains("-http-");
-            assertThat(used(app, "p", "calls")).isEqualTo(2);
+            assertThat(app.used("p", "calls")).isEqualTo(2);
             assertThat(app.bean(Streams.class).running).hasValue(1);
         }
     }
@@ -307,7 +304,7 @@ class WebFluxTest {
             app.http.send("HEAD", "/text", "");
             int errorPage = app.http.get("/nothing").body().length();
 
-            await().untilAsserted(() -> assertThat(used(app, "p", "l")).isEqualTo(10 + 20 + 300 + errorPage));
+            await().untilAsserted(() -> assertThat(app.used("p", "l")).isEqualTo(10 + 20 + 300 + errorPage));
         }
     }
 
@@ -320,7 +317,7 @@ class WebFluxTest {
                 try (Socket client = open(app, "GET " + path, "Linger: yes")) {
                     assertThat(new Scanner(client.getInputStream(), UTF_8).findWithinHorizon("\\$", 0))
                             .isNotNull();
-                    assertThat(used(app, "p", "l")).as(path).isZero();
+                    assertThat(app.used("p", "l")).as(path).isZero();
                 }
             }
         }
@@ -505,9 +502,9 @@ class WebFluxTest {
                     .join();
             socket.sendText("hello", true).join();
             await().until(() -> heard.contains("hello"));
-            assertThat(used(app, "p", "l")).isOne();
+            assertThat(app.used("p", "l")).isOne();
 
-            await().until(() -> used(app, "p", "slots") == 0);
+            await().until(() -> app.used("p", "slots") == 0);
             socket.abort();
         }
     }
@@ -564,13 +561,5 @@ class WebFluxTest {
         String head = Stream.of(headers).map(line -> line + "\r\n").collect(joining());
         socket.getOutputStream().write((request + " HTTP/1.1\r\nHost: localhost\r\n" + head + "\r\n").getBytes(UTF_8));
         return socket;
-    }
-
-    private static long used(App app, String policy, String limit) {
-        return app.bean(RateLimiter.class)
-                .usage(app.bean(Policies.class).get(policy), Caller.of("ip", "127.0.0.1"))
-                .usage(limit)
-                .used()
-                .orElseThrow();
     }
 }

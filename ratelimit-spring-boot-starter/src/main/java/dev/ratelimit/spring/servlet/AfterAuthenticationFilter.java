@@ -73,7 +73,7 @@ public final class AfterAuthenticationFilter extends HttpFilter {
         if (preflight && view.dispatcher() != null) {
             // Spring MVC answers it from the CORS rules. Another servlet might do its usual work.
             Optional.ofNullable(WebUtils.getNativeRequest(request, StrippedRequest.class))
-                    .ifPresent(stripped -> stripped.showQuery(true));
+                    .ifPresent(StrippedRequest::dispatch);
             chain.doFilter(request, response);
             return;
         }

@@ -16,15 +16,11 @@ import org.springframework.web.context.request.NativeWebRequest;
 import org.springframework.web.method.support.HandlerMethodArgumentResolver;
 import org.springframework.web.method.support.ModelAndViewContainer;
 import org.springframework.web.servlet.HandlerExceptionResolver;
-import org.springframework.web.servlet.HandlerInterceptor;
 import org.springframework.web.servlet.ModelAndView;
-import org.springframework.web.servlet.config.annotation.InterceptorRegistry;
 import org.springframework.web.servlet.config.annotation.WebMvcConfigurer;
-import org.springframework.web.util.WebUtils;
 
 /**
- * Gives a handler its {@link Costs}, answers for a limited method's refusal that no exception handler took, and hides a
- * free preflight's query from interceptors.
+ * Gives a handler its {@link Costs}, and answers for a limited method's refusal that no exception handler took.
  */
 public final class MvcExtensions
         implements WebMvcConfigurer, HandlerMethodArgumentResolver, HandlerExceptionResolver, Ordered {
@@ -38,23 +34,6 @@ public final class MvcExtensions
     @Override
     public void addArgumentResolvers(List<HandlerMethodArgumentResolver> resolvers) {
         resolvers.add(this);
-    }
-
-    @Override
-    public void addInterceptors(InterceptorRegistry registry) {
-        registry.addInterceptor(new HandlerInterceptor() {
-                    @Override
-                    public boolean preHandle(HttpServletRequest request, HttpServletResponse response, Object handler) {
-                        StrippedRequest preflight = request.getMethod().equals("OPTIONS")
-                                ? WebUtils.getNativeRequest(request, StrippedRequest.class)
-                                : null;
-                        if (preflight != null) {
-                            preflight.showQuery(false);
-                        }
-                        return true;
-                    }
-                })
-                .order(HIGHEST_PRECEDENCE);
     }
 
     @Override

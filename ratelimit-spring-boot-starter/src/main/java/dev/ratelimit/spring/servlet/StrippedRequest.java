@@ -10,19 +10,32 @@ import java.util.Collections;
 import java.util.Enumeration;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
+import org.springframework.web.servlet.HandlerMapping;
 
 /** A free preflight, with nothing in it that could be a credential. See {@link Preflights}. */
 final class StrippedRequest extends HttpServletRequestWrapper {
 
-    private boolean queryShown;
+    private static final StackWalker STACK = StackWalker.getInstance(StackWalker.Option.RETAIN_CLASS_REFERENCE);
+
+    private boolean dispatched;
 
     StrippedRequest(HttpServletRequest request) {
         super(request);
     }
 
-    /** Spring MVC may need the query to find the handler whose CORS rules apply. Its interceptors must not see it. */
-    void showQuery(boolean shown) {
-        queryShown = shown;
+    /** Notes that only Spring MVC comes after this. */
+    void dispatch() {
+        dispatched = true;
+    }
+
+    /**
+     * A handler mapping may need the query to find the handler whose CORS rules apply, and interceptors must not see it.
+     * The stack tells the two apart; an interceptor of ours could too, but every other request would pay for it.
+     */
+    private boolean showsQuery() {
+        return dispatched
+                && STACK.walk(frames ->
+                        frames.anyMatch(frame -> HandlerMapping.class.isAssignableFrom(frame.getDeclaringClass())));
     }
 
     @Override
@@ -44,12 +57,12 @@ final class StrippedRequest extends HttpServletRequestWrapper {
 
     @Override
     public @Nullable String getQueryString() {
-        return queryShown ? super.getQueryString() : null;
+        return showsQuery() ? super.getQueryString() : null;
     }
 
     @Override
     public Map<String, String[]> getParameterMap() {
-        return queryShown ? super.getParameterMap() : Map.of();
+        return showsQuery() ? super.getParameterMap() : Map.of();
     }
 
     @Override
@@ -64,7 +77,7 @@ final class StrippedRequest extends HttpServletRequestWrapper {
 
     @Override
     public @Nullable String getParameter(String name) {
-        return queryShown ? super.getParameter(name) : null;
+        return showsQuery() ? super.getParameter(name) : null;
     }
 
     /** HTTP/2 can carry a body that no header announces. */
