@@ -9,6 +9,7 @@ import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpStatusCode;
 import org.springframework.http.server.reactive.ServerHttpResponse;
 import org.springframework.http.server.reactive.ServerHttpResponseDecorator;
+import org.springframework.http.server.reactive.observation.ServerRequestObservationContext;
 import org.springframework.web.server.ServerWebExchange;
 import org.springframework.web.server.ServerWebExchangeDecorator;
 import reactor.core.publisher.Mono;
@@ -22,6 +23,8 @@ final class ScratchExchange extends ServerWebExchangeDecorator {
     ScratchExchange(ServerWebExchange exchange) {
         super(exchange);
         attributes = new ConcurrentHashMap<>(exchange.getAttributes());
+        // A handler mapping would note its pattern there.
+        attributes.remove(ServerRequestObservationContext.CURRENT_OBSERVATION_CONTEXT_ATTRIBUTE);
         HttpHeaders headers = new HttpHeaders();
         response = new ServerHttpResponseDecorator(exchange.getResponse()) {
             @Override

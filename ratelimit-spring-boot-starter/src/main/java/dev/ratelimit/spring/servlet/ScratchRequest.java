@@ -5,6 +5,7 @@ import jakarta.servlet.http.HttpServletRequestWrapper;
 import java.util.HashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
+import org.springframework.web.filter.ServerHttpObservationFilter;
 
 /** Keeps attribute changes to itself, so that asking Spring MVC about a request leaves no trace on it. */
 final class ScratchRequest extends HttpServletRequestWrapper {
@@ -13,6 +14,8 @@ final class ScratchRequest extends HttpServletRequestWrapper {
 
     ScratchRequest(HttpServletRequest request) {
         super(request);
+        // A handler mapping would note its pattern there.
+        changes.put(ServerHttpObservationFilter.CURRENT_OBSERVATION_CONTEXT_ATTRIBUTE, null);
     }
 
     @Override
