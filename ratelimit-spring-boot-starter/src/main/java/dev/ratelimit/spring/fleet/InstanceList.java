@@ -16,7 +16,9 @@ import java.time.Instant;
 import java.util.Comparator;
 import java.util.List;
 import java.util.UUID;
+import java.util.function.Supplier;
 import org.springframework.util.StringUtils;
+import org.springframework.util.function.SingletonSupplier;
 
 /** Where the instances of one application tell each other which policies they have. Thread-safe. Blocks. */
 final class InstanceList {
@@ -25,6 +27,10 @@ final class InstanceList {
 
     private static final int MAX_INSTANCES = 10_000;
     private static final int MAX_PROBLEM_LENGTH = 1_000;
+
+    /** Looking the host up may be slow, so the start-up does not do it. */
+    private static final Supplier<String> NAME =
+            SingletonSupplier.of(() -> ManagementFactory.getRuntimeMXBean().getName());
 
     private final Digest self = Digest.of(UUID.randomUUID().toString());
     private final Store store;
@@ -38,7 +44,7 @@ final class InstanceList {
     Instance self(PolicyRegistry.State state) {
         String problem = state.problem();
         return new Instance(
-                ManagementFactory.getRuntimeMXBean().getName(),
+                NAME.get(),
                 true,
                 state.source(),
                 state.version(),

@@ -1,10 +1,15 @@
 package dev.ratelimit.spring.http;
 
+import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ratelimit.fixtures.Fuzz;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Random;
+import java.util.Set;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.springframework.http.server.PathContainer;
@@ -45,5 +50,44 @@ class PathIndexTest {
         });
 
         assertThat(matches).hasValueGreaterThan(1000);
+    }
+
+    @Test
+    void onlyOverlapsThatCannotMatterArePassedOver() {
+        Random random = new Random(1);
+        List<String> segments = List.of("a", "B", "c", "{x}", "*");
+        for (int round = 0; round < 500; round++) {
+            PathIndex<Integer> index = new PathIndex<>();
+            for (int value = 0; value < 12; value++) {
+                index.add(
+                        random.ints(1 + random.nextInt(3), 0, segments.size())
+                                .mapToObj(segments::get)
+                                .collect(joining("/", "/", random.nextInt(5) == 0 ? "/**" : "")),
+                        value);
+            }
+            int bound = random.nextInt(6);
+            List<Set<Integer>> all = new ArrayList<>();
+            List<Set<Integer>> heavy = new ArrayList<>();
+            index.forEachOverlap(value -> 1, -1, all::add);
+            index.forEachOverlap(value -> 1, bound, heavy::add);
+
+            all.removeIf(set -> set.size() <= bound);
+            assertThat(heavy).containsAll(all);
+        }
+    }
+
+    @Test
+    void literalsAreNotPairedWithEveryWildcard() {
+        PathIndex<Integer> index = new PathIndex<>();
+        IntStream.range(0, 2_000).forEach(i -> index.add(i % 2 == 0 ? "/t" + i + "/**" : "/{any}/t" + i, i));
+        List<Set<Integer>> visited = new ArrayList<>();
+
+        index.forEachOverlap(value -> 1, 256, visited::add);
+
+        assertThat(visited).isEmpty();
+        assertThat(Stream.of("/T0/x", "/x/t1", "/*/t3", "/x/{id}", "/**").map(index::overlaps))
+                .containsOnly(true);
+        assertThat(Stream.of("/t1", "/x/t0", "/x/t1/y", "/").map(index::overlaps))
+                .containsOnly(false);
     }
 }
