@@ -31,6 +31,11 @@ import org.springframework.web.server.WebFilter;
 @Configuration(proxyBeanMethods = false)
 @ConditionalOnAvailableEndpoint(RateLimitEndpoint.class)
 final class EndpointConfiguration {
+    /** Only the endpoint shows who is calling, so without it nobody counts that. */
+    @Bean("dev.ratelimit.activity")
+    Activity activity(Store store) {
+        return new Activity(store);
+    }
 
     @Bean("dev.ratelimit.endpoint")
     RateLimitEndpoint endpoint(PolicyRegistry policies, CurrentRules rules, Store store) {
