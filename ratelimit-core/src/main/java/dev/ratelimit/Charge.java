@@ -82,7 +82,9 @@ final class Charge {
         settlement = offered;
         if (refund || lease != null) {
             refund(changes);
-        } else if (!chargeExcess(changes) && !refunded && reported != NO_REPORT && reported < counted) {
+        } else if (reported > counted) {
+            chargeExcess(changes);
+        } else if (!refunded && reported != NO_REPORT && reported < counted) {
             changes.add(operation.refund(counted - reported, receipt));
             counted = reported;
         }
@@ -99,13 +101,11 @@ final class Charge {
         confirm(changes);
     }
 
-    private boolean chargeExcess(List<Operation> changes) {
-        if (refunded || reported <= counted) {
-            return false;
+    private void chargeExcess(List<Operation> changes) {
+        if (!refunded && reported > counted) {
+            changes.add(operation.force(reported - counted));
+            counted = reported;
         }
-        changes.add(operation.force(reported - counted));
-        counted = reported;
-        return true;
     }
 
     private void confirm(List<Operation> changes) {

@@ -62,12 +62,12 @@ class EndpointsTest {
     void callersShareCallsThroughAProxyToOneServer() throws IOException {
         try (ShardingProxy proxy = new ShardingProxy(Kind.ONE_SHARD);
                 RedisStore store = connect(RedisStore.builder(proxy.uri()))) {
+            RateLimiter limiter = new RateLimiter(store);
             long before = proxy.shards.get(0).scriptCalls();
 
-            new RateLimiter(store)
-                    .tryAcquire(IntStream.range(0, 20)
-                            .mapToObj(i -> Claim.of(POLICY, WINDOW, Caller.of("k", "" + i), 1))
-                            .toList());
+            limiter.tryAcquire(IntStream.range(0, 20)
+                    .mapToObj(i -> Claim.of(POLICY, WINDOW, Caller.of("k", "" + i), 1))
+                    .toList());
 
             assertThat(proxy.shards.get(0).scriptCalls()).isEqualTo(before + 1);
         }
