@@ -11,3 +11,7 @@ ratelimit:
   policies.api:
     paths: /api/**
     limits.minute: 10/min
+  policies.second:
+    paths: /api/**
+    limits.hour: 100/h
+    ban: { statuses: [401, 429], after: 100/10m, duration: 1h, key: ip }

@@ -85,6 +85,9 @@ class ConsoleTest extends InBrowser {
         assertThat(text("#overrides"))
                 .contains("“minute” is 5,000 per minute, until", "launch week", "10,000 extra on “monthly”");
         screenshot("console-changes");
+        browser.executeScript("scrollTo(0, document.body.scrollHeight)");
+        screenshot("console-end");
+        browser.executeScript("scrollTo(0, 0)");
 
         browser.findElement(By.cssSelector("#caller [aria-label*=Banned]")).click();
         confirm();
@@ -161,6 +164,8 @@ class ConsoleTest extends InBrowser {
                     return box.top >= 0 && box.bottom <= innerHeight;
                     """)).isEqualTo(true);
             screenshot("console-phone");
+            browser.executeScript("document.getElementById('overrides').scrollIntoView()");
+            screenshot("console-phone-end");
         } finally {
             browser.executeCdpCommand("Emulation.clearDeviceMetricsOverride", Map.of());
             browser.executeCdpCommand("Emulation.setEmulatedMedia", Map.of("features", List.of()));
@@ -347,6 +352,15 @@ class ConsoleTest extends InBrowser {
                     .extracting(org.openqa.selenium.WebElement::getText)
                     .containsExactly("Look up", "Close");
             screenshot("console-read-only");
+
+            // Two policies with the same top callers.
+            fetch("GET", "/api/orders");
+            refresh();
+            awaitPart("#busiest", "user ann");
+            act("policy second");
+            awaitPart("#limits", "Bans by ip for 60 minutes when responses of 401 or 429 reach 100 per 10 minutes.");
+            browser.findElement(By.cssSelector("#busiest button")).click();
+            awaitText("[data-limit=hour] .figure", "1 of 100 used");
             browser.get("about:blank");
         }
     }

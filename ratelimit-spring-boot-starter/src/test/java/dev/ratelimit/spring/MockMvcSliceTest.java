@@ -26,6 +26,8 @@ import org.springframework.web.bind.annotation.RestController;
 @WebMvcTest(
         properties = {
             "ratelimit.store=redis",
+            "management.endpoints.web.exposure.include=ratelimit",
+            "management.endpoint.ratelimit.access=unrestricted",
             "ratelimit.policies.p.paths=/later",
             "ratelimit.policies.p.limits.l=1/month",
             "ratelimit.policies.p.refund-on=5xx"

@@ -54,12 +54,13 @@ final class EndpointConfiguration {
             SharedPolicies shared,
             Activity activity,
             CallerKinds kinds,
-            EndpointAccessResolver access,
+            ObjectProvider<EndpointAccessResolver> access,
             Environment environment) {
         return new EndpointRouter(
                 new CallerOperations(registry, limiter, activity, kinds),
                 new FleetOperations(registry, shared, activity, kinds),
-                access,
+                // A test slice has none of Actuator's beans.
+                access.getIfAvailable(() -> (id, byDefault) -> byDefault),
                 environment.getProperty("spring.application.name"));
     }
 

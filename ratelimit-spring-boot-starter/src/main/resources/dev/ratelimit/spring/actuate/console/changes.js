@@ -105,20 +105,19 @@ function ask({ title, text, fields = [], confirm, danger, run }) {
   setSending(false);
   byId("cancel").onclick = () => sending || dialog.close();
   dialog.oncancel = () => !sending;
-  // The button may have been replaced by a refresh since.
-  dialog.onclose = () => (keyed(opener) ?? part).focus({ preventScroll: true });
+  // A second Escape closes a dialog whatever the page wants. And a refresh may have replaced the button that opened it.
+  dialog.onclose = () => (sending ? dialog.showModal() : dialog.open || (keyed(opener) ?? part).focus({ preventScroll: true }));
   byId("change").onsubmit = async (event) => {
     event.preventDefault();
     if (sending) return;
     show("dialog-problem");
     setSending(true);
     try {
-      announce(await run(Object.fromEntries(new FormData(event.target))));
+      const message = await run(Object.fromEntries(new FormData(event.target)));
       dialog.close();
+      announce(message);
     } catch (failure) {
       show("dialog-problem", failure.message);
-      // A second Escape closes a dialog whatever the page wants.
-      if (!dialog.open) dialog.showModal();
     }
     setSending(false);
     refresh();

@@ -20,7 +20,7 @@ function h(selector, ...parts) {
   return element;
 }
 
-/** The key names a control across refreshes, so that it keeps the focus. */
+/** The key names a control across refreshes, so that it keeps the focus. It must differ if the action does. */
 const button = (key, style, onclick, ...parts) => h(`button.${style}`, { type: "button", "data-key": key, onclick }, parts);
 
 const keyed = (key) => document.querySelector(`[data-key="${CSS.escape(key)}"]`);

@@ -48,7 +48,7 @@ function trafficView({ traffic = [], admitted = 0, refused = 0 }, activity) {
 }
 
 const callerLink = (list, policy, caller) =>
-  button(`${list} ${caller.digest}`, "link", () => openCaller({ policy, kind: caller.kind, digest: caller.digest }, true), nameOf(caller));
+  button(`${list} ${policy} ${caller.digest}`, "link", () => openCaller({ policy, kind: caller.kind, digest: caller.digest }, true), nameOf(caller));
 
 function rankingView(tone, policy, { callers = [], error = 0 } = {}, since) {
   if (!callers.length) return soft(`Nobody since ${clock(since)}.`);
@@ -100,7 +100,8 @@ function limitsView(policy) {
       h("div.line", h("b", name), limit.shadow && tag("warn", "Only watches"), h("span.figure", grouped(limit.allowance))),
       h("small", `Counts ${limit.unit} ${limit.key === "global" ? "of everyone together" : `for each ${limit.key.replace(/[[\]]/g, "").replaceAll(",", " and")}`}`),
       Object.entries(limit.plans ?? {}).map(([plan, allowance]) => h("small", `On the ${plan} plan: ${grouped(allowance)}`)))))),
-    policy.ban && soft(`${policy.ban.shadow ? "Would ban" : "Bans"} by ${policy.ban.key}, after ${policy.ban.after} responses of ${policy.ban.statuses.join(", ")}.`),
+    policy.ban && soft(`${policy.ban.shadow ? "Would ban" : "Bans"} by ${policy.ban.key} for ${counted(Math.ceil(policy.ban.durationSeconds / 60), "minute")}`,
+      ` when responses of ${policy.ban.statuses.join(" or ")} reach ${policy.ban.after}.`),
     places.length > 0 && soft(`Applies to ${places.join(", ")}`),
   ];
 }
