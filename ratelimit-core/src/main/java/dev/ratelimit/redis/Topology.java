@@ -10,9 +10,11 @@ import io.lettuce.core.api.StatefulRedisConnection;
 import io.lettuce.core.api.sync.RedisCommands;
 import io.lettuce.core.cluster.SlotHash;
 import io.lettuce.core.codec.ByteArrayCodec;
-import io.lettuce.core.output.ArrayOutput;
+import io.lettuce.core.output.SocketAddressOutput;
 import io.lettuce.core.protocol.CommandArgs;
 import io.lettuce.core.protocol.CommandType;
+import java.net.InetSocketAddress;
+import java.net.SocketAddress;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -119,16 +121,16 @@ final class Topology {
 
     private Address namedPrimary(Address sentinel, RedisCommands<byte[], byte[]> commands) {
         String name = seeds.settings().getSentinelMasterId();
-        List<Object> reply = commands.dispatch(
+        SocketAddress reply = commands.dispatch(
                 CommandType.SENTINEL,
-                new ArrayOutput<>(ByteArrayCodec.INSTANCE),
+                new SocketAddressOutput<>(ByteArrayCodec.INSTANCE),
                 new CommandArgs<>(ByteArrayCodec.INSTANCE)
                         .add("get-master-addr-by-name")
                         .add(name));
-        if (reply.size() < 2) {
+        if (!(reply instanceof InetSocketAddress primary)) {
             throw new RedisCommandExecutionException("No such master: " + name);
         }
-        return sentinel.peer(text(reply.get(0)), Integer.parseInt(text(reply.get(1))));
+        return sentinel.peer(primary.getHostString(), primary.getPort());
     }
 
     private Layout clusterOrEndpoint(Address informant, RedisCommands<byte[], byte[]> commands, boolean redirected) {
@@ -149,7 +151,10 @@ final class Topology {
         }
     }
 
-    /** Each entry is two slot numbers, the primary, and its replicas. */
+    /**
+     * Each entry is two slot numbers, the primary, and its replicas. Lettuce's {@code ClusterSlotsParser} throws for a node
+     * with no host, which is how Redis says "the host that you asked".
+     */
     private List<Range> slots(Address informant, List<Object> reply) {
         List<Range> ranges = new ArrayList<>();
         Set<Address> known = new LinkedHashSet<>(List.of(informant));

@@ -121,6 +121,21 @@ class DeploymentsTest {
     }
 
     @Test
+    void aClusterWhoseNodesGiveNoHostIsReachedOnTheSeedsHost() {
+        try (RedisCluster cluster = new RedisCluster("cluster-preferred-endpoint-type unknown-endpoint");
+                RedisStore store = RedisStore.builder(cluster.node(0).uri())
+                        .timeout(Duration.ofSeconds(10))
+                        .connect()) {
+            RateLimiter limiter = new RateLimiter(store);
+
+            assertThat(IntStream.range(0, 30).mapToObj(i -> limiter.tryAcquire(POLICY, Caller.of("k", "c" + i))))
+                    .allMatch(decision -> decision.usage("l").known());
+            assertThat(IntStream.range(0, 3))
+                    .allMatch(i -> cluster.node(i).admin().dbsize() > 0);
+        }
+    }
+
+    @Test
     void aClusterSpreadsCallersEvenly() {
         try (RedisCluster cluster = new RedisCluster("requirepass admin", LEAST_PRIVILEGE + " +cluster|slots +asking");
                 RedisStore store = RedisStore.clusterBuilder(List.of(
