@@ -50,7 +50,7 @@ class FeatureMistakesTest {
             limits.l: { rate: 5/min, overage: allow }                                 | limits.l | quota
             limits.l: { rate: 5/month, overage: lots }                                | l.overage | allow
             limits.l: { rate: 5/month, overage: 10% }                                 | l.overage | whole number
-            limits.l: { rate: 1/s, key: [caller, caller] }                            | l.key | different parts
+            limits.l: { rate: 1/s, key: [caller, caller] }                            | l.key | each only once
             limits.l: { rate: 1/s, key: [global, route] }                             | l.key | Remove it
             limits.l: { rate: 1/s, key: 'header:A+header:B' }                         | l.key | write a list
             limits.l: { rate: 1/s, key: caller+route }                                | l.key | list
@@ -64,7 +64,7 @@ class FeatureMistakesTest {
             limits.l: 1/s, response.template: { error: slow }                         | template | quotes
             limits.l: 1/s, response: { template: slow, body: oauth }                  | response | Remove one
             limits.l: 1/s, response.content-type: text/plain                          | response | 'template'
-            limits.l: 1/s, response.message: '{message}'                              | message | this very text
+            limits.l: 1/s, response.message: '{message}'                              | message | the message itself
             limits.l: 1/s, response.extra-headers: { X-A: {remaining} }               | extra-headers | quotes
             limits.l: 1/s, response.extra-headers: { X-A: '{wait:epoch_ms}' }         | extra-headers | is not a placeholder
             limits.l: 1/s, response.extra-headers: { X-A: '{minute.remaining}' }      | extra-headers | is not a placeholder

@@ -96,7 +96,7 @@ public final class Charges implements Costs {
     /** For a successful response, which should have stated its costs. */
     public void warnOfMissingBodyCosts() {
         for (BodyCost cost : bodyCosts) {
-            if (cost.total() == 0) {
+            if (cost.total() == 0 && !reported) {
                 UserCode.warnOnce("A response ended with no number at " + cost.unit.finalCost()
                         + ", so its reservation stands. Unless the client hung up early, check the field's name");
             }

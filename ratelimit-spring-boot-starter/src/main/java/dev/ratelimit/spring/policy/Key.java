@@ -24,7 +24,8 @@ public record Key(List<Source> parts) {
                 : texts;
         List<Source> parts = items.stream().map(Key::part).toList();
         if (parts.size() > MAX_PARTS || Set.copyOf(parts).size() < parts.size()) {
-            throw new IllegalArgumentException("a key has up to " + MAX_PARTS + " different parts, not " + parts);
+            throw new IllegalArgumentException(
+                    "a key may have up to " + MAX_PARTS + " parts, and each only once. Remove some from " + parts);
         }
         Key key = new Key(parts);
         if (parts.size() > 1 && key.has(Source.Type.GLOBAL)) {

@@ -62,6 +62,10 @@ public record Source(Type type, String name) {
                 if (type == Type.RESPONSE_BODY) {
                     return new Source(type, String.join(" + ", BodyCost.fields(name)));
                 }
+                if (name.chars().anyMatch(Character::isISOControl)) {
+                    throw new IllegalArgumentException("the name after '" + type.word
+                            + ":' has a line break or another control character. Remove it");
+                }
                 if (JOINED.matcher(name).find()) {
                     throw new IllegalArgumentException(
                             "'" + text

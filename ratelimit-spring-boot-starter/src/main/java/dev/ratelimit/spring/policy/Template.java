@@ -55,6 +55,10 @@ public final class Template {
         while (found.find()) {
             String before = text.substring(from, found.start());
             context = after(before, context);
+            if (context == Context.JSON_STRING && endsInsideEscape(before)) {
+                throw new IllegalArgumentException(
+                        "the backslash before " + found.group() + " would change the value. Remove it, or write two");
+            }
             pieces.add(piece(before, found, context));
             from = found.end();
         }
@@ -75,26 +79,19 @@ public final class Template {
         Template message = new Template(text, Context.TEXT, "");
         if (message.uses(Placeholder.MESSAGE)) {
             throw new IllegalArgumentException(
-                    "{message} stands for this very text. Use it in 'template' or in a header");
+                    "a message cannot contain {message}, which is the message itself. Use it in 'template' or in a header");
         }
         return message;
     }
 
     /** Without a content type, it is JSON, XML or plain text by the way it begins. */
     public static Template ofBody(String text, @Nullable String contentType) {
-        String type = contentType != null
-                ? contentType
-                : text.matches("(?s)\\{\\s*[\"}].*|\\[\\s*[\\[{\"].*")
-                        ? "application/json"
-                        : text.matches("(?is)<(!doctype )?html.*")
-                                ? "text/html"
-                                : text.startsWith("<") ? "application/xml" : "text/plain";
-        MimeType mime = MimeTypeUtils.parseMimeType(type);
+        MimeType mime = mimeType(contentType != null ? contentType.strip() : typeOf(text.stripLeading()));
         boolean json = mime.getSubtype().endsWith("json");
         return new Template(
                 text,
                 json ? Context.JSON_VALUE : mime.getSubtype().matches(".*(xml|html)") ? Context.MARKUP : Context.TEXT,
-                (json ? mime : new MimeType(mime, UTF_8)).toString());
+                (json && mime.getCharset() == null ? mime : new MimeType(mime, UTF_8)).toString());
     }
 
     /** A body's content type. */
@@ -122,6 +119,32 @@ public final class Template {
 
     boolean uses(Placeholder placeholder) {
         return pieces.stream().anyMatch(piece -> piece.placeholder() == placeholder);
+    }
+
+    private static MimeType mimeType(String text) {
+        try {
+            MimeType type = MimeTypeUtils.parseMimeType(text);
+            Assert.isTrue(type.isConcrete() && text.chars().allMatch(Template::fitsHeader), "it cannot be sent");
+            return type;
+        } catch (IllegalArgumentException e) {
+            throw new IllegalArgumentException(
+                    "'" + text + "' is not a content type. Write one such as application/json", e);
+        }
+    }
+
+    private static String typeOf(String body) {
+        if (body.matches("(?s)\\{\\s*[\"}].*|\\[\\s*[\\[{\"].*")) {
+            return "application/json";
+        }
+        if (body.matches("(?is)<(!doctype )?html.*")) {
+            return "text/html";
+        }
+        return body.startsWith("<") ? "application/xml" : "text/plain";
+    }
+
+    /** Tells whether JSON text ends in an escape sequence that is not complete. */
+    private static boolean endsInsideEscape(String literal) {
+        return literal.replace("\\\\", "_").matches("(?s).*\\\\(u\\p{XDigit}{0,3})?");
     }
 
     private static String escaped(@Nullable Object value, Context context) {

@@ -1,5 +1,6 @@
 package dev.ratelimit.spring.policy;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ratelimit.Caller;
@@ -10,14 +11,18 @@ import dev.ratelimit.Usage;
 import dev.ratelimit.fixtures.Fuzz;
 import dev.ratelimit.memory.MemoryStore;
 import java.time.Duration;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Random;
+import java.util.Set;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.springframework.util.MimeType;
+import tools.jackson.core.JacksonException;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
 
@@ -100,6 +105,67 @@ class ParsersTest {
     }
 
     @Test
+    void aJsonTemplateThatIsValidWithOneMessageIsValidWithAny() {
+        List<String> pieces =
+                List.of("\"", "\\", "\\u00", "\\u", "41", ",", "a", "{message}", "{message}", "{wait}", "{name}");
+        AtomicInteger valid = new AtomicInteger();
+        Fuzz.run(20_000, random -> {
+            String text = Fuzz.text(random, List.of("", " ", "\n"), 1) + "[\"" + Fuzz.text(random, pieces, 5) + "\"]";
+            Figures harmless = new Figures("n", usage, usage.remaining(), Optional.of(Duration.ofSeconds(41)), "ffff");
+            unlessRefused(() -> Template.ofBody(text, null))
+                    .ifPresent(template -> items(template.render(harmless)).ifPresent(count -> {
+                        assertThat(template.contentType()).as(text).isEqualTo("application/json");
+                        assertThat(items(template.render(figures(random))))
+                                .as(text)
+                                .hasValue(count);
+                        valid.incrementAndGet();
+                    }));
+        });
+        assertThat(valid).hasValueGreaterThan(1_000);
+    }
+
+    @Test
+    void aContentTypeIsRefusedOrCanBeSentWithUtf8() {
+        List<String> pieces =
+                List.of(";", " ", ";charset=", "UTF-8", "latin1", ";a=", "\"", "\"\r\n\"", "\"é\"", "+json", "*", "/");
+        AtomicInteger accepted = new AtomicInteger();
+        Fuzz.run(20_000, random -> {
+            String type = Fuzz.text(random, List.of("application/json", "Text/HTML", "text/", "*/*", ""), 1)
+                    + Fuzz.text(random, pieces, 3);
+            unlessRefused(() -> Template.ofBody("{}", type)).ifPresent(template -> {
+                MimeType sent = MimeType.valueOf(template.contentType());
+                assertThat(template.contentType()).matches("[ -~]+");
+                assertThat(sent.isConcrete()).as(type).isTrue();
+                assertThat(sent.getCharset()).as(type).isIn(null, UTF_8);
+                accepted.incrementAndGet();
+            });
+        });
+        assertThat(accepted).hasValueGreaterThan(500);
+    }
+
+    @Test
+    void anySourceIsRefusedOrReadsBackFromOneLineOfText() {
+        List<String> starts =
+                List.of("param:", " Response_Body : ", "response-header:", "claim:", "bean:", "path:", "ip", "ip:");
+        Set<Source.Type> types = EnumSet.complementOf(EnumSet.of(Source.Type.EXPRESSION));
+        AtomicInteger accepted = new AtomicInteger();
+        Fuzz.run(20_000, random -> {
+            String text = Fuzz.text(random, starts, 1)
+                    + Fuzz.text(random, List.of("a", "b.c", "+", " ", ".", "\n", "\u0000", ":", ""), 4);
+            unlessRefused(() -> Optional.ofNullable(Source.parse(text, types)))
+                    .flatMap(source -> source)
+                    .ifPresent(source -> {
+                        assertThat(Source.parse(source.toString(), types))
+                                .as(text)
+                                .isEqualTo(source);
+                        assertThat(source.toString()).doesNotContainPattern("\\p{Cntrl}");
+                        accepted.incrementAndGet();
+                    });
+        });
+        assertThat(accepted).hasValueGreaterThan(1_000);
+    }
+
+    @Test
     void markupGetsNoTagOrQuoteFromAValue() {
         Template page = Template.ofBody("<a title='{message}'>{message}</a>", null);
         Fuzz.run(2_000, random -> assertThat(page.render(figures(random))).matches("<a title='([^<>'\"]*)'>\\1</a>"));
@@ -118,6 +184,15 @@ class ParsersTest {
             });
         });
         assertThat(combinations).hasValueGreaterThan(50);
+    }
+
+    /** How many items a JSON array has. Empty if the text is not one. */
+    private static Optional<Integer> items(String json) {
+        try {
+            return Optional.of(JsonMapper.shared().readTree(json).size());
+        } catch (JacksonException invalid) {
+            return Optional.empty();
+        }
     }
 
     private Figures figures(Random random) {
