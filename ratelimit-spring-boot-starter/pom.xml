@@ -270,5 +270,41 @@
         </plugins>
       </build>
     </profile>
+    <profile>
+      <id>mutation</id>
+      <properties>
+        <!-- Most tests start an application, and a mutant that survives runs all that cover it. So name few of each. -->
+        <targetClasses>*.http.BodyFields,*.http.FormFields,*.http.ClientAddresses*</targetClasses>
+        <targetTests>*.BodyFieldsTest,*.ClientAddressesTest</targetTests>
+      </properties>
+      <build>
+        <plugins>
+          <plugin>
+            <groupId>org.pitest</groupId>
+            <artifactId>pitest-maven</artifactId>
+            <version>1.30.2</version>
+            <dependencies>
+              <dependency>
+                <groupId>org.pitest</groupId>
+                <artifactId>pitest-junit5-plugin</artifactId>
+                <version>1.2.3</version>
+              </dependency>
+            </dependencies>
+            <configuration>
+              <outputFormats>CSV,HTML</outputFormats>
+              <jvmArgs>-XX:+UseSerialGC</jvmArgs>
+            </configuration>
+            <executions>
+              <execution>
+                <phase>test-compile</phase>
+                <goals>
+                  <goal>mutationCoverage</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
   </profiles>
 </project>
