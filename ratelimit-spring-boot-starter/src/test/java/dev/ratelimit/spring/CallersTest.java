@@ -54,7 +54,7 @@ class CallersTest {
                                     .status()))
                     .containsExactly(200, 200, 200, 200, 200, 429);
             await().untilAsserted(() ->
-                    assertThat(log.getOut()).containsOnlyOnce("add its range to ratelimit.trusted-proxies"));
+                    assertThat(log.getOut()).containsOnlyOnce("Add its range to ratelimit.trusted-proxies"));
         }
     }
 

@@ -39,7 +39,7 @@ class FeatureMistakesTest {
             units.t.cost: { reads: 1 }, limits.l: { rate: 9/s, unit: t }              | t.cost | not a method
             units.t.final-cost: 'header:X', limits.l: { rate: 9/s, unit: t }          | t.final-cost | response-header:<name>
             units.t: 5, limits.l: { rate: 9/s, unit: t }                              | units.t | cost
-            limits.l: { rate: 1/s, concurrent: 3 }                                    | limits.l | two limits
+            limits.l: { rate: 1/s, concurrent: 3 }                                    | limits.l | separate limit
             limits.l: { concurrent: -1 }                                              | limits.l | from 0 to
             limits.l: { concurrent: 3, burst: 5 }                                     | limits.l | burst
             limits.l: { concurrent: 3, unit: milliseconds }                           | limits.l | unit

@@ -352,10 +352,10 @@ class OverridesAndBansTest {
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
-            after: 5/min, duration: 1h, key: "param:username"       | ban.key      | a stranger can send
-            after: 5/min, duration: 1h, key: "header:X-User"        | ban.key      | a stranger can send
-            after: 5/min, duration: 1h, key: ["path:id", route]     | ban.key      | a stranger can send
-            after: 5/min, duration: 1h, key: global                 | ban.key      | a stranger can send
+            after: 5/min, duration: 1h, key: "param:username"       | ban.key      | could get somebody else banned
+            after: 5/min, duration: 1h, key: "header:X-User"        | ban.key      | could get somebody else banned
+            after: 5/min, duration: 1h, key: ["path:id", route]     | ban.key      | could get somebody else banned
+            after: 5/min, duration: 1h, key: global                 | ban.key      | could get somebody else banned
             after: 5/min, duration: 1h, key: "bean:nobody"          | ban.key      | no KeyResolver bean
             after: 5/min, duration: 1h, statuses: [teapot]          | ban.statuses | 'teapot' is not a status
             duration: 1h                                            | ban.after    | needs this

@@ -90,8 +90,8 @@ class StartUpTest {
             policies.p: { plans: a, limits.l.plans: { a: 1,000/s }, limits.l.rate: 1/s } | l.plans.a | needs quotes
             policies.p: { plans: a, limits.l.plans: { a:9/s }, limits.l.rate: 1/s }  | l.plans.a      | space after
             policies.p: { response.body: custom, limits.l: 1/s }       | p.response.body              | RefusalWriter
-            policies.p.limits.l: { rate: 1/s, resource: "a\\nb" }      | p.limits.l.resource          | into a header
-            policies.p.limits.failed-authentications: 1/s              | p.limits                     | beside 'limits'
+            policies.p.limits.l: { rate: 1/s, resource: "a\\nb" }      | p.limits.l.resource          | sent in a header
+            policies.p.limits.failed-authentications: 1/s              | p.limits                     | out of 'limits'
             policies.p: { paths: /a, limits.l: { rate: 1/s, key: "header:X-Org+X-Model" } } | l.key  | write a list
             policies.p: { paths: /a, limits.l: { rate: 1/s, key: "param:a,param:b" } }      | l.key  | write a list
             policies.p: { paths: /a, limits.l: { rate: 1/s, key: "param:a param:b" } }      | l.key  | write a list

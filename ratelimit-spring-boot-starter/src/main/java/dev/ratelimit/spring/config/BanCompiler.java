@@ -53,7 +53,7 @@ final class BanCompiler {
 
     private static String required(@Nullable String text, String example) {
         if (text == null || text.isBlank()) {
-            throw new IllegalArgumentException("a ban rule needs this. Add one such as " + example);
+            throw new IllegalArgumentException("a ban rule needs this setting. Set it to a value such as " + example);
         }
         return text;
     }
@@ -84,8 +84,9 @@ final class BanCompiler {
                     "nobody is signed in when this policy applies, so it cannot ban by " + key + ". Use ip");
         }
         if (key.parts().stream().map(Source::type).noneMatch(PROVEN::contains)) {
-            throw new IllegalArgumentException("a stranger can send another's '" + key
-                    + "', and so get that one banned. Use ip or caller, or a list such as [ip, param:username]");
+            throw new IllegalArgumentException(
+                    "anyone can send any '" + key
+                            + "', so a stranger could get somebody else banned. Use ip or caller, or a list such as [ip, param:username]");
         }
         return key;
     }

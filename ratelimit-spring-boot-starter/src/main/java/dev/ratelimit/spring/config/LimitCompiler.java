@@ -48,7 +48,7 @@ final class LimitCompiler {
         Long slots = properties.concurrent();
         if (slots != null) {
             if (StringUtils.hasText(rate)) {
-                throw location.mistake("a limit has either a rate or 'concurrent'. Make two limits of it");
+                throw location.mistake("a limit has either a rate or 'concurrent'. Use a separate limit for each");
             }
             return location.read(() -> Limit.concurrent(name, slots));
         }
@@ -69,7 +69,8 @@ final class LimitCompiler {
             return slots(slots);
         }
         Assert.isNull(
-                plan.concurrent(), "this limit has a rate, so a plan cannot have 'concurrent'. Make two limits of it");
+                plan.concurrent(),
+                "this limit has a rate, so a plan cannot have 'concurrent'. Use a separate limit for it");
         String rate = requireNonNullElse(plan.rate(), requireNonNull(limit.rate()));
         if (rate.matches("\\d*")) {
             throw new IllegalArgumentException(

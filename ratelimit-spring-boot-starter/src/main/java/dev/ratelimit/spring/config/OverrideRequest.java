@@ -41,7 +41,9 @@ public record OverrideRequest(
                     "A ban covers the whole policy, and takes only 'duration' and 'note'");
             change = OverrideChange.ban(policy.allLimits().get(0).policy(), caller);
         } else if (extra != null) {
-            Assert.isTrue(!hasNumbers, "Send 'extra' and other numbers one after the other");
+            Assert.isTrue(
+                    !hasNumbers,
+                    "'extra' cannot be combined with other numbers. Make two changes, one after the other");
             LimitRule quota = choose(policy, limits, kind -> kind == Algorithm.QUOTA);
             change = OverrideChange.extra(
                     quota.policy(), caller, quota.limit().name(), read("extra", extra, TypedValues::whole));

@@ -54,7 +54,7 @@ final class PolicyCompiler {
             throw location.mistake("the policy has no limit. Add one, such as limits.minute: 100/min");
         }
         if (properties.limits().keySet().stream().map(Policy::normalizeName).anyMatch(FAILURES::equals)) {
-            throw location.at("limits." + FAILURES).mistake("this belongs beside 'limits', not under it");
+            throw location.at("limits." + FAILURES).mistake("this is a setting of the policy. Move it out of 'limits'");
         }
         Draft draft = new Draft(name, properties, inline);
         List<LimitRule> limits = draft.rules(properties.limits());
@@ -158,7 +158,7 @@ final class PolicyCompiler {
             if (!own.overlaps(methods)) {
                 throw location.at("methods")
                         .mistake("the policy covers only " + methods
-                                + ", so this limit would never apply. Widen one of the two");
+                                + ", so this limit would never apply. Add a method to the policy or to the limit");
             }
             ResponseForm response =
                     policyResponses.compile(location, properties, failures ? Report.ON_REFUSAL : Report.ALWAYS);

@@ -131,7 +131,7 @@ public final class PropertyReader {
                     .with(policies(new PolicySources(all)));
         } catch (BindException e) {
             String mend = requireNonNullElse(
-                    TypedValues.mend(e.getTarget().getType().toClass()),
+                    TypedValues.adviceFor(e.getTarget().getType().toClass()),
                     String.valueOf(NestedExceptionUtils.getMostSpecificCause(e).getMessage()));
             ConfigurationProperty property = e.getProperty();
             throw place(e.getName(), property)

@@ -50,7 +50,7 @@ public record RateLimitProperties(
     public long maxBodyBytes() {
         if (maxBodySize.toBytes() < 1 << 10 || maxBodySize.toBytes() > 256 << 20) {
             throw ConfigLocation.of("max-body-size")
-                    .mistake("a body is held in memory while it is read, so write a size from 1KB to 256MB");
+                    .mistake("write a size from 1KB to 256MB. The body is held in memory while it is read");
         }
         return maxBodySize.toBytes();
     }

@@ -48,13 +48,14 @@ final class ResponseCompiler {
 
     ResponseForm compile(ConfigLocation location, LimitProperties limit, Report usualReport) {
         if (limit.response().requestId() != null) {
-            throw location.at("response.request-id").mistake("this belongs to the policy's response. Move it there");
+            throw location.at("response.request-id")
+                    .mistake("a limit cannot set this. Move it to the policy's 'response'");
         }
         String resource = StringUtils.hasText(limit.resource()) ? limit.resource() : null;
         if (resource != null && !RESOURCE.matcher(resource).matches()) {
             throw location.at("resource")
                     .mistake(
-                            "it goes into a header, so use 1 to 64 ASCII letters, digits, dots, hyphens and underscores");
+                            "this name is sent in a header, so use 1 to 64 ASCII letters, digits, dots, hyphens and underscores");
         }
         return under(location, limit.response()).form(resource, requireNonNullElse(limit.report(), usualReport));
     }

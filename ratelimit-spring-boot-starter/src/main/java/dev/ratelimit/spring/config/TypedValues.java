@@ -43,7 +43,7 @@ final class TypedValues {
     }
 
     /** How to write a value of a type, or null where the converter's own message says so. */
-    static @Nullable String mend(Class<?> type) {
+    static @Nullable String adviceFor(Class<?> type) {
         if (type.isEnum()) {
             return Arrays.stream(type.getEnumConstants())
                     .map(constant -> Policy.normalizeName(constant.toString()))

@@ -19,7 +19,7 @@ public final class ClientAddresses {
     public static final String FORWARDED_FOR = "X-Forwarded-For";
 
     /** The headers in which proxies name a client. */
-    public static final List<String> KNOWN_HEADERS = List.of(
+    static final List<String> KNOWN_HEADERS = List.of(
             FORWARDED_FOR,
             "Forwarded",
             "X-Real-IP",
@@ -109,8 +109,8 @@ public final class ClientAddresses {
             forwardingHeaders(connection)
                     .findFirst()
                     .ifPresent(name -> warnings.once(name
-                            + " is ignored, as it comes from a private address that is not a trusted proxy. If that is your proxy, all"
-                            + " clients now share its limits: add its range to ratelimit.trusted-proxies"
+                            + " is ignored, because it comes from a private address that is not a trusted proxy. If that is your proxy,"
+                            + " all clients now share its limits, and no rule can ban one by address. Add its range to ratelimit.trusted-proxies"
                             + (name.equalsIgnoreCase(header) ? "" : ", and set ratelimit.client-address-header")));
         }
         return new Client(peer, false);

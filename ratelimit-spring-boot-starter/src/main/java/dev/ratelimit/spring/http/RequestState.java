@@ -89,8 +89,10 @@ public final class RequestState {
 
     /** Gives the request an id if a policy asks for one. The client's own is never echoed: it need not be unique, or harmless. */
     public void identify(List<Match> matches, Function<String, @Nullable String> responseHeaders) {
-        if (requestId == null && matches.stream().anyMatch(match -> match.policy().requestId)) {
-            requestId = requireNonNullElseGet(responseHeaders.apply(REQUEST_ID), RequestState::randomId);
+        for (Match match : matches) {
+            if (requestId == null && match.policy().requestId) {
+                requestId = requireNonNullElseGet(responseHeaders.apply(REQUEST_ID), RequestState::randomId);
+            }
         }
     }
 

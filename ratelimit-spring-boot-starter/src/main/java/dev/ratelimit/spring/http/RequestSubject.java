@@ -10,8 +10,6 @@ import dev.ratelimit.spring.policy.RequestRoute;
 import dev.ratelimit.spring.policy.Source;
 import dev.ratelimit.spring.policy.Subject;
 import dev.ratelimit.spring.policy.Suspects;
-import dev.ratelimit.spring.policy.UserCode;
-import java.security.Principal;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -71,9 +69,8 @@ final class RequestSubject implements Subject {
             caller = request.resolvedCaller();
         }
         if (caller == null) {
-            Principal principal = request.principal();
-            String name = principal == null ? null : UserCode.call(principal, Principal::getName);
-            caller = name == null || name.isEmpty() ? substitute().withPlan(Caller.ANONYMOUS) : Caller.of("user", name);
+            Caller user = Subject.userOf(request.principal());
+            caller = user != null ? user : substitute().withPlan(Caller.ANONYMOUS);
         }
         return caller;
     }

@@ -94,7 +94,7 @@ record AnnotatedType(Class<?> type, List<AnnotatedMethod> methods) {
             if (handler && has(method, OTHER_MAPPINGS)) {
                 LogFactory.getLog(AnnotatedType.class)
                         .warn(new AnnotatedMethod(type, method, true).location().name()
-                                + ": only its web requests are limited. Give its other mapping a method of its own");
+                                + ": only its web requests are limited. Move its other mapping to a separate method");
             }
             if (own || handler || (controller ? has(method, OTHER_MAPPINGS) : doesWork(type, method))) {
                 covered.add(new AnnotatedMethod(type, method, handler));
@@ -170,7 +170,7 @@ record AnnotatedType(Class<?> type, List<AnnotatedMethod> methods) {
         String problem = null;
         if (!isInheritable(type, method)) {
             problem =
-                    "no proxy can reach a method that is private, static, or hidden in another package. Make it a public"
+                    "Spring's proxy cannot intercept a method that is private, static, or hidden in another package. Make it a public"
                             + " instance method, and call it from another bean";
         } else if (Modifier.isFinal(type.getModifiers()) || Modifier.isFinal(method.getModifiers())) {
             problem = "no proxy can reach a final " + (Modifier.isFinal(type.getModifiers()) ? "class" : "method")

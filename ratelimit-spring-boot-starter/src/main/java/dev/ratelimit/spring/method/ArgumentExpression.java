@@ -7,6 +7,7 @@ import dev.ratelimit.spring.RateLimited;
 import dev.ratelimit.spring.config.AnnotatedMethod;
 import dev.ratelimit.spring.policy.InvalidRequestException;
 import dev.ratelimit.spring.policy.Source;
+import dev.ratelimit.spring.policy.Subject;
 import dev.ratelimit.spring.policy.UserCode;
 import java.lang.reflect.Method;
 import java.security.Principal;
@@ -191,10 +192,11 @@ final class ArgumentExpression {
         } else if (value instanceof Caller caller) {
             return caller;
         } else if (value instanceof Principal principal) {
-            return CallSubject.userOf(principal);
+            return Subject.userOf(principal);
         } else if (!hasText(value.getClass())) {
-            UserCode.warnOnce(place + " yields a " + value.getClass().getTypeName()
-                    + ", which has no toString() of its own, so the key counts as missing. Name its id");
+            UserCode.warnOnce(
+                    place + " yields a " + value.getClass().getTypeName()
+                            + ", which has no toString() of its own, so the key counts as missing. Use one of its properties, such as its id");
             return null;
         }
         String id = UserCode.call(value, Object::toString);

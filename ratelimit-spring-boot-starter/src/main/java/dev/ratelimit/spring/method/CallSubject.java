@@ -12,7 +12,6 @@ import dev.ratelimit.spring.policy.PolicyUse;
 import dev.ratelimit.spring.policy.Source;
 import dev.ratelimit.spring.policy.Subject;
 import dev.ratelimit.spring.policy.Suspects;
-import dev.ratelimit.spring.policy.UserCode;
 import java.security.Principal;
 import java.util.ArrayList;
 import java.util.List;
@@ -117,15 +116,8 @@ final class CallSubject implements Subject {
         if (request != null) {
             return request.caller();
         }
-        Principal signedIn = principal.get();
-        Caller user = signedIn == null ? null : userOf(signedIn);
+        Caller user = Subject.userOf(principal.get());
         return user != null ? user : Caller.EVERYONE;
-    }
-
-    /** The same caller as in a web request. */
-    static @Nullable Caller userOf(Principal principal) {
-        String name = UserCode.call(principal, Principal::getName);
-        return name == null || name.isEmpty() ? null : Caller.of("user", name);
     }
 
     /** Null stands for a part that is missing. */

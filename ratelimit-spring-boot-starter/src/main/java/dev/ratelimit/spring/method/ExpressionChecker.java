@@ -67,7 +67,7 @@ record ExpressionChecker(Map<String, ResolvableType> variables, BeanFactory bean
         } else if (node instanceof TypeReference) {
             types.findType(node.getChild(0).toStringAST());
         } else if (node instanceof FunctionReference || node instanceof Assign) {
-            throw new IllegalArgumentException("it can neither call a #function() nor assign");
+            throw new IllegalArgumentException("an expression cannot call a #function() or assign a value");
         } else if (node instanceof BeanReference) {
             String name = node.toStringAST().replaceAll("[@']", "");
             Assert.isTrue(beans.containsBean(name), () -> "there is no bean '" + name + "'");

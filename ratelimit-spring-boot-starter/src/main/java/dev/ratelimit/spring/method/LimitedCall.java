@@ -47,9 +47,7 @@ public final class LimitedCall {
      * @throws RateLimitExceededException if it is refused
      */
     public void admit() throws InterruptedException {
-        Decision decision = claims.maxWait().isZero()
-                ? limiter.tryAcquire(claims.claims())
-                : limiter.acquire(claims.claims(), claims.maxWait());
+        Decision decision = claims.acquire(limiter);
         countRefusal(decision).join();
         record(decision);
     }

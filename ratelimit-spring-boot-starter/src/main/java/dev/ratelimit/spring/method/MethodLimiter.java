@@ -87,11 +87,12 @@ public final class MethodLimiter {
         if (origins.isReactive() && limited.returns().adapter() == null && limited.needsRequest()) {
             LOG.warn(
                     place + ": on WebFlux only a method that returns Mono or Flux knows the request, so all calls"
-                            + " count together. Return one, give a key such as \"#userId\", or confirm it with key = \"global\"");
+                            + " count together. Return Mono or Flux, or give a key such as \"#userId\". If you want one count, set key = \"global\"");
         }
         SelfCalls.callerOf(method)
-                .ifPresent(caller -> LOG.warn(place + ": " + caller + "() calls it directly, which passes no proxy and"
-                        + " is not limited. Move the method to another bean"));
+                .ifPresent(caller ->
+                        LOG.warn(place + ": " + caller + "() calls it directly, which bypasses Spring's proxy and"
+                                + " is not limited. Move the method to another bean"));
     }
 
     private static AnnotatedMethod asHandler(AnnotatedMethod method) {

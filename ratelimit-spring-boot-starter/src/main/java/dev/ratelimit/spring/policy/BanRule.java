@@ -41,8 +41,8 @@ public record BanRule(Set<String> statuses, BanTrigger trigger, LimitRule keyed)
 
     /** Whoever is not signed in is known only by an address, whatever else it says of itself. */
     List<Caller> callers(Subject subject, boolean identified) {
-        return identified || key().parts().stream().noneMatch(Source::needsPrincipal)
-                ? keyed.callers(subject, true)
-                : List.of(subject.substitute());
+        boolean byAddress =
+                key().equals(Key.IP) || (!identified && key().parts().stream().anyMatch(Source::needsPrincipal));
+        return byAddress ? List.of(subject.substitute()) : keyed.callers(subject, true);
     }
 }

@@ -161,7 +161,12 @@ public final class ClaimList {
         return maxWait;
     }
 
-    public List<AppliedLimit> applied(Decision decision) {
+    /** Takes the claims to the limiter. Blocks for up to {@link #maxWait()}. */
+    public Decision acquire(RateLimiter limiter) throws InterruptedException {
+        return maxWait.isZero() ? limiter.tryAcquire(claims) : limiter.acquire(claims, maxWait);
+    }
+
+    List<AppliedLimit> applied(Decision decision) {
         List<AppliedLimit> applied = new ArrayList<>(rules.size());
         for (int i = 0; i < rules.size(); i++) {
             applied.add(new AppliedLimit(

@@ -24,7 +24,7 @@ public final class RefundRule {
         Set<String> outcomes = new TreeSet<>();
         for (String word : words) {
             String outcome = word.strip().toLowerCase(Locale.ROOT).replaceAll("[ _]", "-");
-            if (!outcome.equals(SIGNED_IN) && !STATUS.matcher(outcome).matches()) {
+            if (!outcome.equals(SIGNED_IN) && !isStatus(outcome)) {
                 throw new IllegalArgumentException("'" + word
                         + "' is not an outcome. Use a status such as 404, a class such as 5xx, or signed-in");
             }
@@ -56,6 +56,12 @@ public final class RefundRule {
     }
 
     static boolean lists(Set<String> statuses, int status) {
-        return statuses.contains(status / 100 + "xx") || statuses.contains(Integer.toString(status));
+        for (String listed : statuses) {
+            if (listed.charAt(0) - '0' == status / 100
+                    && (listed.endsWith("xx") || Integer.parseInt(listed) == status)) {
+                return true;
+            }
+        }
+        return false;
     }
 }

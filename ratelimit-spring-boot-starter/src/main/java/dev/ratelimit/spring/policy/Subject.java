@@ -1,11 +1,18 @@
 package dev.ratelimit.spring.policy;
 
 import dev.ratelimit.Caller;
+import java.security.Principal;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** A request or a method call, as far as limits ask about it. */
 public interface Subject {
+
+    /** The caller for a principal; null if there is none, or it has no name. */
+    static @Nullable Caller userOf(@Nullable Principal principal) {
+        String name = principal == null ? null : UserCode.call(principal, Principal::getName);
+        return name == null || name.isEmpty() ? null : Caller.of("user", name);
+    }
 
     /** The HTTP method, or null if there is no request. */
     @Nullable

@@ -122,9 +122,7 @@ public final class ServletLimiter implements RateLimits {
             if (claims.claims().isEmpty()) {
                 return null;
             }
-            Decision decision = claims.maxWait().isZero()
-                    ? limiter.tryAcquire(claims.claims())
-                    : limiter.acquire(claims.claims(), claims.maxWait());
+            Decision decision = claims.acquire(limiter);
             ResponseHeaders.clear(state, response);
             RefusalResponse refusal = HttpLimiter.record(state, phase, claims, decision);
 

@@ -1,13 +1,13 @@
 package dev.ratelimit.spring.http;
 
-import java.util.ArrayList;
-import java.util.Optional;
-import java.util.logging.Logger;
-import java.util.stream.IntStream;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ratelimit.spring.container.ServletConnection;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
+import java.util.logging.Logger;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -73,15 +73,29 @@ class ClientAddressesTest {
     @Test
     void anAddressThatTheServerResolvedCountsOnlyWhereNoProxyIsListed() {
         Connection connection = new Connection() {
- @Override public String peer() { return "192.168.0.1"; }
- @Override public List<String> headers(String name) { return List.of("192.168.0.7"); }
- @Override public String resolvedByContainer() { return "192.168.0.7"; }
-};
-ClientAddresses unlisted = new ClientAddresses(List.of(), null);
+            @Override
+            public String peer() {
+                return "192.168.0.1";
+            }
+
+            @Override
+            public List<String> headers(String name) {
+                return List.of("192.168.0.7");
+            }
+
+            @Override
+            public String resolvedByContainer() {
+                return "192.168.0.7";
+            }
+        };
+        ClientAddresses unlisted = new ClientAddresses(List.of(), null);
 
         assertThat(unlisted.of(connection).id()).isEqualTo("192.168.0.7");
         assertThat(unlisted.isProxy(unlisted.of(connection), connection)).isFalse();
-        assertThat(new ClientAddresses(List.of("10.0.0.0/8"), null).of(connection).id()).isEqualTo("192.168.0.1");
+        assertThat(new ClientAddresses(List.of("10.0.0.0/8"), null)
+                        .of(connection)
+                        .id())
+                .isEqualTo("192.168.0.1");
     }
 
     /** After the first requests only samples are looked at, and a proxy that appears later must still be reported. */
