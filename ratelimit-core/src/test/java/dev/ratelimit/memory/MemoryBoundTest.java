@@ -87,11 +87,14 @@ class MemoryBoundTest {
 
         assertThat(store.forgotten()).isZero();
         clock.advance(3_600_000 - 99 * 30_000 - 1);
+        long late = 0;
         for (long exact = 100; exact > 0; exact--) {
+            late += used(policy, caller("busy7")) - exact;
             // Late by less than half of the window, and never early.
             assertThat(used(policy, caller("busy7"))).isBetween(exact, Math.min(100, exact + 60));
             clock.advance(30_000);
         }
+        assertThat(late).as("exact logs would not fit the bound").isPositive();
         assertThat(remembered(policy, "busy")).isZero();
     }
 
