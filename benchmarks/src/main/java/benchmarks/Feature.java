@@ -16,6 +16,7 @@ record Feature(String name, boolean webOnly, String yaml, int bodyBytes) {
 
     static final Feature NONE = anywhere("None", "");
     static final Feature ANCHOR = anywhere("A billing anchor", "");
+    static final Feature WATCHED = anywhere("Metrics and top callers", "");
     static final Feature OVERRIDES = anywhere("100,000 overrides stored", "");
 
     static final List<Feature> ALL = List.of(
@@ -44,6 +45,7 @@ record Feature(String name, boolean webOnly, String yaml, int bodyBytes) {
                     0),
             new Feature(
                     "A ban rule", true, "ban: { statuses: [401, 429], after: 100/10m, duration: 1h, key: caller }", 0),
+            WATCHED,
             OVERRIDES);
 
     private static Feature anywhere(String name, String yaml) {

@@ -7,15 +7,22 @@ import dev.ratelimit.Policy;
 import dev.ratelimit.RateLimiter;
 import dev.ratelimit.fixtures.RedisProcess;
 import dev.ratelimit.spring.Policies;
+import dev.ratelimit.spring.fleet.Activity;
 import dev.ratelimit.store.Store;
+import io.micrometer.core.instrument.binder.MeterBinder;
+import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Function;
 import java.util.stream.IntStream;
 
 /** What each feature costs at each door. One application for each door has one feature after another. */
 final class FeatureRows {
+
+    @FunctionalInterface
+    private interface Opener {
+        Door door(Map<String, Object> properties, Class<?>... beans);
+    }
 
     private final RedisProcess redis;
 
@@ -24,8 +31,8 @@ final class FeatureRows {
     }
 
     void run() {
-        Map<String, Function<Map<String, Object>, Door>> doors = new LinkedHashMap<>();
-        doors.put("Spring MVC", properties -> new ServletDoor(properties, 0));
+        Map<String, Opener> doors = new LinkedHashMap<>();
+        doors.put("Spring MVC", (properties, beans) -> new ServletDoor(properties, 0, beans));
         doors.put("WebFlux", WebFluxDoor::new);
         doors.put("A method", MethodDoor::new);
         doors.put("RestClient", RestClientDoor::new);
@@ -42,10 +49,11 @@ final class FeatureRows {
         }
     }
 
-    private void row(Row row, Function<Map<String, Object>, Door> open, boolean onRedis) {
+    private void row(Row row, Opener open, boolean onRedis) {
         int atOnce = onRedis ? 64 : 1;
-        try (Door door = open.apply(properties(onRedis, "rl"));
-                Door withOverrides = open.apply(properties(onRedis, "overridden"))) {
+        try (Door door = open.door(properties(onRedis, "rl"));
+                Door watched = open.door(properties(onRedis, "watched"), Activity.class);
+                Door withOverrides = open.door(properties(onRedis, "overridden"))) {
             boolean web = door instanceof ServletDoor || door instanceof WebFluxDoor;
             if (web && !onRedis) {
                 row.add(
@@ -55,11 +63,11 @@ final class FeatureRows {
                                 : WebFluxDoor.none(1));
             }
             storeOverrides(withOverrides);
+            watched.context.getBean(MeterBinder.class).bindTo(new SimpleMeterRegistry());
+            Map<Feature, Door> apart = Map.of(Feature.WATCHED, watched, Feature.OVERRIDES, withOverrides);
             for (Feature feature : Feature.ALL) {
                 if (web || !feature.webOnly()) {
-                    row.add(
-                            feature.name(),
-                            turn(feature.equals(Feature.OVERRIDES) ? withOverrides : door, feature, web, atOnce));
+                    row.add(feature.name(), turn(apart.getOrDefault(feature, door), feature, web, atOnce));
                 }
             }
             row.run(Pace.SHORT_TURN.multipliedBy(onRedis ? 1 : 2), Pace.SHORT_TURN);

@@ -17,9 +17,10 @@ final class MethodDoor extends Door {
         }
     }
 
-    MethodDoor(Map<String, Object> properties) {
+    MethodDoor(Map<String, Object> properties, Class<?>... beans) {
         super(new GenericApplicationContext());
-        start(properties, Service.class);
+        context.registerBean(Service.class);
+        start(properties, beans);
     }
 
     @Override

@@ -16,9 +16,9 @@ import org.springframework.mock.http.client.MockClientHttpResponse;
 /** The interceptor of a {@code RestClient}, before a server that answers at once. */
 final class RestClientDoor extends Door {
 
-    RestClientDoor(Map<String, Object> properties) {
+    RestClientDoor(Map<String, Object> properties, Class<?>... beans) {
         super(new GenericApplicationContext());
-        start(properties);
+        start(properties, beans);
     }
 
     @Override

@@ -20,9 +20,9 @@ final class WebClientDoor extends Door {
     private static final URI SERVER = URI.create("/orders");
     private static final ExchangeStrategies CODECS = ExchangeStrategies.withDefaults();
 
-    WebClientDoor(Map<String, Object> properties) {
+    WebClientDoor(Map<String, Object> properties, Class<?>... beans) {
         super(new GenericApplicationContext());
-        start(properties);
+        start(properties, beans);
     }
 
     @Override

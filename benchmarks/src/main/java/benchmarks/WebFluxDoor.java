@@ -34,7 +34,7 @@ final class WebFluxDoor extends Door {
 
     private final HttpHandler server;
 
-    WebFluxDoor(Map<String, Object> properties) {
+    WebFluxDoor(Map<String, Object> properties, Class<?>... beans) {
         super(new GenericReactiveWebApplicationContext());
         context.registerBean(
                 ReactiveCallerResolver.class,
@@ -42,7 +42,7 @@ final class WebFluxDoor extends Door {
                         caller(requireNonNull(exchange.getRequest().getHeaders().getFirst(Server.ACCOUNT)))));
         context.registerBean(RequestMappingHandlerMapping.class, WebFluxDoor::mapping);
         context.registerBean(WebHttpHandlerBuilder.WEB_HANDLER_BEAN_NAME, WebHandler.class, () -> HANDLER);
-        start(properties);
+        start(properties, beans);
         server = WebHttpHandlerBuilder.applicationContext(context).build();
     }
 
