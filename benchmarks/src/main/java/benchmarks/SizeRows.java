@@ -123,7 +123,7 @@ final class SizeRows {
     private void windows(Row row, List<Runnable> open, Threads threads) {
         int callers = 100;
         String[] ids = Contender.ids("account-", callers);
-        for (int size : List.of(100, 2_500, 25_000)) {
+        for (int size : List.of(100, 1_000, 10_000)) {
             AtomicLong requests = new AtomicLong();
             long start = System.currentTimeMillis();
             InstantSource clock = () -> Instant.ofEpochMilli(start + requests.get() * 60_000 / size / callers);
