@@ -382,6 +382,38 @@ class EndpointTest {
         }
     }
 
+    @OnBothStacks
+    void aPolicyForEverythingCannotLockTheOperatorOut(App.Stack stack) {
+        String everything = "ratelimit.policies.all: { paths: /**, limits.l: { rate: 0/min, key: ip } }";
+        try (App app = stack.start(POLICIES + everything, Anything.class, Accounts.class)) {
+            post(app, "/all/ip/127.0.0.1", "{'ban':true}");
+            post(
+                    app,
+                    "/published",
+                    "{'policies':'all: { paths: [/**, /actuator/ratelimit/activity], limits.l: 0/min }'}");
+
+            assertThat(Stream.of(
+                                    "/x",
+                                    "/actuator/ratelimited",
+                                    "/actuator/ratelimit/../../x",
+                                    "/actuator/ratelimit/activity")
+                            .map(path -> app.http.get(path).status()))
+                    .containsOnly(429);
+            assertThat(app.http.get("/actuator/ratelimit/console").budget()).isEqualTo("200 -/-/-");
+            delete(app, "/published");
+            assertThat(delete(app, "/all/ip/127.0.0.1?remove=ban").get("removed"))
+                    .hasSize(1);
+        }
+    }
+
+    @OnBothStacks
+    void aPolicyAheadOfAuthenticationStillGuardsTheEndpoint(App.Stack stack) {
+        String guard = "ratelimit.policies.guard: { paths: /**, stage: before-authentication, limits.l: 1/min }";
+        try (App app = stack.start(POLICIES + guard, Anything.class, Accounts.class)) {
+            assertThat(app.http.statuses(2, "/actuator/ratelimit")).containsExactly(200, 429);
+        }
+    }
+
     private static App onRedis(App.Stack stack, String connection) {
         String store =
                 "ratelimit.store: redis\nratelimit.redis.timeout: 5s\nratelimit.redis.save-folder: target/saved-usage/"

@@ -37,7 +37,7 @@ final class EndpointConfiguration {
         return new Activity(store);
     }
 
-    @Bean("dev.ratelimit.endpoint")
+    @Bean(CurrentRules.ENDPOINT)
     RateLimitEndpoint endpoint(PolicyRegistry policies, CurrentRules rules, Store store) {
         return new RateLimitEndpoint(policies, rules, store);
     }

@@ -16,6 +16,9 @@ import org.springframework.util.ClassUtils;
 /** Holds the rules in effect, and builds new ones for each new set of policies. */
 public final class CurrentRules implements WebSide {
 
+    /** The name of the bean of the Actuator endpoint. */
+    public static final String ENDPOINT = "dev.ratelimit.endpoint";
+
     private final WebStack stack;
     private final ListableBeanFactory beans;
     private final Environment environment;
@@ -48,7 +51,8 @@ public final class CurrentRules implements WebSide {
 
     @Override
     public Runnable prepare(Catalog catalog) {
-        HttpRules next = new HttpRulesCompiler(catalog, stack, beans).compile(HealthProbes.of(environment));
+        HttpRules next = new HttpRulesCompiler(catalog, stack, beans)
+                .compile(ActuatorPaths.of(environment, beans.containsBean(ENDPOINT)));
         if (catalog.policies().enabled()) {
             checkBeanTypes();
             warnings = new ReachChecks(next, stack, environment).run(warnings);

@@ -31,7 +31,7 @@ public final class HttpRules {
     private final Map<String, Object> beans;
     private final @Nullable Object writer;
     private final Exemptions exemptEverywhere;
-    private final HealthProbes probes;
+    private final ActuatorPaths actuator;
     private final PolicyMatcher before;
     private final PolicyMatcher after;
     private final PolicyMatcher everything;
@@ -45,7 +45,7 @@ public final class HttpRules {
             Map<String, Object> beans,
             @Nullable Object writer,
             Exemptions exemptEverywhere,
-            HealthProbes probes,
+            ActuatorPaths actuator,
             WebStack stack) {
         this.catalog = catalog;
         this.policies = policies;
@@ -53,7 +53,7 @@ public final class HttpRules {
         this.beans = beans;
         this.writer = writer;
         this.exemptEverywhere = exemptEverywhere;
-        this.probes = probes;
+        this.actuator = actuator;
         Collection<HttpPolicy> all = policies.values();
         spellings = new KeySpellings(stack.conversions());
         signInPolicies = all.stream()
@@ -77,11 +77,11 @@ public final class HttpRules {
         List<Match> matches = match(matcher, request, table.isAnnotatedAt(stage) ? table.find(request, stage) : null);
         if (hasFallbacks && matches.stream().anyMatch(match -> match.policy().fallback)) {
             // A policy of the other stage may displace it.
-            return match(request).stream()
+            matches = match(request).stream()
                     .filter(match -> match.policy().hasWorkAt(stage))
                     .toList();
         }
-        return matches;
+        return stage == Stage.AFTER_AUTHENTICATION ? actuator.spareEndpoint(request, matches) : matches;
     }
 
     /** The policies of both stages. */
@@ -149,7 +149,7 @@ public final class HttpRules {
         List<Match> matches =
                 matcher.match(request.path(), request.method(), fit, WebStack.MAIN.equals(request.dispatcher()));
         if (!matches.isEmpty()) {
-            probes.spare(request, matches);
+            actuator.spareProbes(request, matches);
         }
         return matches;
     }

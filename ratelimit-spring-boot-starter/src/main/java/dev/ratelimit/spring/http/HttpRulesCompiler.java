@@ -44,7 +44,7 @@ final class HttpRulesCompiler {
         this.enabled = catalog.policies().enabled();
     }
 
-    HttpRules compile(HealthProbes probes) {
+    HttpRules compile(ActuatorPaths actuator) {
         Exemptions everywhere = exemptions(
                 ConfigLocation.of("exempt"), catalog.exempt(), new Exemptions(List.of(), List.of(), List.of()));
         catalog.policies().byName().forEach((name, rule) -> policies.put(name, policy(rule, everywhere)));
@@ -61,7 +61,7 @@ final class HttpRulesCompiler {
                 .forEach((dispatcher, mappings) -> routes.put(
                         dispatcher,
                         new RouteTable(mappings.stream().flatMap(this::routes).toList())));
-        return new HttpRules(catalog, policies, routes, beans, writer(), everywhere, probes, stack);
+        return new HttpRules(catalog, policies, routes, beans, writer(), everywhere, actuator, stack);
     }
 
     private HttpPolicy policy(PolicyRule rule, Exemptions everywhere) {

@@ -114,8 +114,8 @@ final class ReachChecks {
                 || Methods.KNOWN.stream().anyMatch(method -> stack.security().answersItself(method, path))) {
             return;
         }
-        String actuator = HealthProbes.basePath(environment);
-        if (HealthProbes.hasOwnPort(environment)
+        String actuator = ActuatorPaths.basePath(environment);
+        if (ActuatorPaths.hasOwnPort(environment)
                 && !actuator.isEmpty()
                 && (path + "/").startsWith(actuator + "/")
                 && !stack.hasUnlistedRoutes()) {

@@ -12,20 +12,24 @@ import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.core.env.Environment;
 import org.springframework.util.ClassUtils;
 
-/** Actuator's health paths. A refused probe gets the instance killed, so only a policy that names them limits them. */
-record HealthProbes(List<String> paths) {
+/**
+ * The paths that only a policy which names them limits. A refused health probe gets the instance killed, and our own
+ * endpoint is where a wrong limit or ban is undone.
+ *
+ * @param endpoint null unless the application's own port serves it
+ */
+record ActuatorPaths(List<String> probes, @Nullable String endpoint) {
 
     private static final boolean ACTUATOR = ClassUtils.isPresent(
-            "org.springframework.boot.actuate.endpoint.annotation.Endpoint", HealthProbes.class.getClassLoader());
+            "org.springframework.boot.actuate.endpoint.annotation.Endpoint", ActuatorPaths.class.getClassLoader());
 
     private record Group(@Nullable String additionalPath) {}
 
-    static HealthProbes of(Environment environment) {
+    static ActuatorPaths of(Environment environment, boolean hasEndpoint) {
         Binder binder = Binder.get(environment);
         List<String> paths = new ArrayList<>();
         if (!hasOwnPort(environment)) {
-            paths.add(basePath(environment) + "/"
-                    + environment.getProperty("management.endpoints.web.path-mapping.health", "health"));
+            paths.add(pathOf("health", environment));
         }
         if (binder.bind("management.endpoint.health.probes.add-additional-paths", Boolean.class)
                 .orElse(false)) {
@@ -38,12 +42,9 @@ record HealthProbes(List<String> paths) {
                 .stream()
                 .flatMap(group -> Stream.ofNullable(group.additionalPath()))
                 .forEach(path -> paths.add("/" + path.substring(path.indexOf(':') + 1)));
-        return new HealthProbes(
-                ACTUATOR
-                        ? paths.stream()
-                                .map(path -> path.replaceAll("/+", "/").replaceFirst("/$", ""))
-                                .toList()
-                        : List.of());
+        return new ActuatorPaths(
+                ACTUATOR ? paths.stream().map(ActuatorPaths::tidy).toList() : List.of(),
+                hasEndpoint && !hasOwnPort(environment) ? tidy(pathOf("ratelimit", environment)) : null);
     }
 
     /** Tells whether Actuator listens on a port of its own, which no filter of the application sees. */
@@ -61,8 +62,8 @@ record HealthProbes(List<String> paths) {
     }
 
     /** Removes the policies that would limit a probe. One that guards authentication stays if there are credentials to check. */
-    void spare(RequestView request, List<Match> matches) {
-        for (String probe : paths) {
+    void spareProbes(RequestView request, List<Match> matches) {
+        for (String probe : probes) {
             if (request.path().isAlwaysUnder(probe)
                     && WebStack.MAIN.equals(request.dispatcher())
                     && Set.of("GET", "HEAD").contains(request.method())) {
@@ -73,10 +74,28 @@ record HealthProbes(List<String> paths) {
         }
     }
 
-    private static boolean names(HttpPolicy policy, String probe, RequestPath path) {
+    /** For the policies that come after authentication. Those before it go on guarding the operators' passwords. */
+    List<Match> spareEndpoint(RequestView request, List<Match> matches) {
+        return endpoint != null && request.path().isAlwaysUnder(endpoint) && WebStack.MAIN.equals(request.dispatcher())
+                ? matches.stream()
+                        .filter(match -> names(match.policy(), endpoint, request.path()))
+                        .toList()
+                : matches;
+    }
+
+    private static String pathOf(String endpoint, Environment environment) {
+        return basePath(environment) + "/"
+                + environment.getProperty("management.endpoints.web.path-mapping." + endpoint, endpoint);
+    }
+
+    private static String tidy(String path) {
+        return path.replaceAll("/+", "/").replaceFirst("/$", "");
+    }
+
+    private static boolean names(HttpPolicy policy, String prefix, RequestPath path) {
         return policy.scope.paths().stream()
                 .map(PathRule::pattern)
                 .anyMatch(
-                        pattern -> pattern.getPatternString().startsWith(probe) && path.inDispatcher(pattern) != null);
+                        pattern -> pattern.getPatternString().startsWith(prefix) && path.inDispatcher(pattern) != null);
     }
 }
