@@ -45,7 +45,7 @@ class FeatureMistakesTest {
             limits.l: { concurrent: 3, unit: milliseconds }                           | limits.l | unit
             limits.l: { concurrent: 3, lease: 30 }                                    | l.lease | from 1s to 1h
             limits.l: { rate: 1/s, lease: 30s }                                       | limits.l | lease
-            limits.l: { rate: 1/s, algorithm: concurrency }                           | limits.l | at once
+            limits.l: { rate: 1/s, algorithm: concurrency }                           | limits.l | not the rate
             plans: [a], limits.l: { concurrent: 3, plans.a: 5/min }                   | plans.a | a number
             limits.l: { rate: 5/min, overage: allow }                                 | limits.l | quota
             limits.l: { rate: 5/month, overage: lots }                                | l.overage | allow
