@@ -207,6 +207,23 @@ class OffencesTest {
         }
     }
 
+    @Test
+    void aNameIsKnownAfterAJsonLoginHasConsumedTheBody() {
+        try (App app =
+                App.start("""
+                ratelimit.policies.api:
+                  paths: /**
+                  limits.l: 99/min
+                  ban: { statuses: 401, after: 2/min, duration: 1h, key: [ip, "param:username"] }
+                """, App.Secured.class, SignInTest.Passwords.class, SignInSetupsTest.JsonFilter.class)) {
+            assertThat(List.of("ann", "ann", "bob", "ann"))
+                    .map(name -> app.http
+                            .send("POST", "/login", "{\"username\":\"" + name + "\",\"password\":\"no\"}", JSON)
+                            .status())
+                    .containsExactly(401, 401, 401, 429);
+        }
+    }
+
     static class JsonAndBasic extends SignInSetupsTest.JsonFilter {
         @Bean
         @Override
