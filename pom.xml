@@ -5,7 +5,7 @@
 
   <groupId>dev.ratelimit</groupId>
   <artifactId>ratelimit-parent</artifactId>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <packaging>pom</packaging>
   <name>ratelimit</name>
   <description>Server-side rate limiting for Spring Boot</description>
@@ -25,7 +25,8 @@
     <archunit.version>1.5.1</archunit.version>
     <springdoc.version>3.2.0</springdoc.version>
     <test.timeout>900</test.timeout>
-    <errorprone.flags>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode</errorprone.flags>
+    <!-- InvalidBlockTag rejects @hidden on a member. Javadoc checks the tags itself. -->
+    <errorprone.flags>-Xplugin:ErrorProne -Xep:InvalidBlockTag:OFF -XepDisableWarningsInGeneratedCode</errorprone.flags>
   </properties>
 
   <build>
@@ -81,6 +82,7 @@
           <version>3.12.0</version>
           <configuration>
             <doclint>all,-missing</doclint>
+            <excludePackageNames>*.internal:*.internal.*:*.autoconfigure</excludePackageNames>
             <quiet>true</quiet>
             <notimestamp>true</notimestamp>
             <legacyMode>true</legacyMode>

@@ -6,7 +6,7 @@
   <parent>
     <groupId>dev.ratelimit</groupId>
     <artifactId>ratelimit-parent</artifactId>
-    <version>0.1.0</version>
+    <version>0.2.0</version>
   </parent>
 
   <artifactId>ratelimit-core</artifactId>
@@ -135,7 +135,7 @@
         <!-- Properties, so that the command line can narrow them. -->
         <threads>2</threads>
         <targetClasses>dev.ratelimit.*</targetClasses>
-        <targetTests>*.ModelTest,*.OverridesTest*,*.RateTest,*.ThresholdsTest,*.WaitingTest,*.store.*Test,*.Memory*Test,*.SameDecisionsTest</targetTests>
+        <targetTests>*.ModelTest,*.OverridesTest*,*.RateTest,*.ThresholdsTest,*.WaitingTest,*.internal.*Test,*.Memory*Test,*.SameDecisionsTest</targetTests>
       </properties>
       <build>
         <plugins>
@@ -153,7 +153,7 @@
             <configuration>
               <outputFormats>CSV,HTML</outputFormats>
               <!-- Not the Redis store and its fallback: their mutants mostly hang until a timeout, and leave servers running. -->
-              <excludedClasses>dev.ratelimit.redis.*,dev.ratelimit.outage.*,dev.ratelimit.fixtures.*</excludedClasses>
+              <excludedClasses>dev.ratelimit.redis.*,dev.ratelimit.internal.outage.*,dev.ratelimit.fixtures.*</excludedClasses>
               <excludedGroups>servers</excludedGroups>
               <jvmArgs>-Dhistories=10,-XX:TieredStopAtLevel=1,-XX:+UseSerialGC</jvmArgs>
               <timeoutConstant>1500</timeoutConstant>

@@ -6,7 +6,7 @@
   <parent>
     <groupId>dev.ratelimit</groupId>
     <artifactId>ratelimit-parent</artifactId>
-    <version>0.1.0</version>
+    <version>0.2.0</version>
   </parent>
 
   <artifactId>ratelimit-spring-boot-starter</artifactId>
@@ -222,13 +222,6 @@
       </plugin>
       <plugin>
         <artifactId>maven-javadoc-plugin</artifactId>
-        <configuration>
-          <!-- The other packages are public only so that the auto-configuration can wire them. -->
-          <sourceFileIncludes>
-            <include>dev/ratelimit/spring/*.java</include>
-            <include>dev/ratelimit/spring/test/*.java</include>
-          </sourceFileIncludes>
-        </configuration>
       </plugin>
       <plugin>
         <groupId>org.codehaus.mojo</groupId>

@@ -7,7 +7,7 @@ import dev.ratelimit.Policy;
 import dev.ratelimit.RateLimiter;
 import dev.ratelimit.fixtures.RedisProcess;
 import dev.ratelimit.spring.Policies;
-import dev.ratelimit.spring.fleet.Activity;
+import dev.ratelimit.spring.internal.fleet.Activity;
 import dev.ratelimit.store.Store;
 import io.micrometer.core.instrument.binder.MeterBinder;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;

@@ -2,12 +2,12 @@ package dev.ratelimit;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.ratelimit.store.Action;
-import dev.ratelimit.store.Meter;
-import dev.ratelimit.store.Operation;
-import dev.ratelimit.store.Reading;
+import dev.ratelimit.internal.Action;
+import dev.ratelimit.internal.Meter;
+import dev.ratelimit.internal.Operation;
+import dev.ratelimit.internal.Reading;
+import dev.ratelimit.internal.Verdict;
 import dev.ratelimit.store.Store;
-import dev.ratelimit.store.Verdict;
 import java.nio.IntBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;

@@ -3,7 +3,7 @@ package dev.ratelimit;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
-import dev.ratelimit.store.Warnings;
+import dev.ratelimit.internal.Warnings;
 import java.lang.System.Logger.Level;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;

@@ -3,8 +3,8 @@ package dev.ratelimit;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toUnmodifiableSet;
 
-import dev.ratelimit.store.Digest;
-import dev.ratelimit.store.Naming;
+import dev.ratelimit.internal.Digest;
+import dev.ratelimit.internal.Naming;
 import dev.ratelimit.store.Store;
 import java.time.Instant;
 import java.time.ZoneId;
@@ -22,7 +22,6 @@ import org.jspecify.annotations.Nullable;
  * Who is counted: a kind, an id, and perhaps a plan, numbers and a billing anchor of its own. Immutable. Usage
  * belongs to the kind and the id, so it survives a change of plan. The id reaches no store and no log.
  */
-@SuppressWarnings("InvalidBlockTag") // Error Prone does not know @hidden on a member.
 public final class Caller {
 
     /** The plan of a caller known only by its address. A policy need not declare it. */

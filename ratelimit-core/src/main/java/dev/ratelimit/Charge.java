@@ -1,7 +1,7 @@
 package dev.ratelimit;
 
-import dev.ratelimit.store.Operation;
-import dev.ratelimit.store.Reading;
+import dev.ratelimit.internal.Operation;
+import dev.ratelimit.internal.Reading;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;

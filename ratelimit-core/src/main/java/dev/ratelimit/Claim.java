@@ -1,7 +1,7 @@
 package dev.ratelimit;
 
-import dev.ratelimit.store.Action;
-import dev.ratelimit.store.Meter;
+import dev.ratelimit.internal.Action;
+import dev.ratelimit.internal.Meter;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;

@@ -3,9 +3,9 @@ package dev.ratelimit;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.ratelimit.store.Digest;
-import dev.ratelimit.store.Meter;
-import dev.ratelimit.store.Periods;
+import dev.ratelimit.internal.Digest;
+import dev.ratelimit.internal.Meter;
+import dev.ratelimit.internal.Periods;
 import java.time.ZonedDateTime;
 import java.util.HashMap;
 import java.util.Map;

@@ -2,8 +2,8 @@ package dev.ratelimit;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
-import dev.ratelimit.store.Operation;
-import dev.ratelimit.store.Reading;
+import dev.ratelimit.internal.Operation;
+import dev.ratelimit.internal.Reading;
 import dev.ratelimit.store.Store;
 import java.time.Duration;
 import java.util.List;

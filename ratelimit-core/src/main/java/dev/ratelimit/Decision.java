@@ -5,7 +5,6 @@ import java.util.List;
 import java.util.Optional;
 
 /** The answer to one request: whether it may go ahead, and where it stands with each limit. Thread-safe. */
-@SuppressWarnings("InvalidBlockTag") // Error Prone does not know @hidden on a member.
 public final class Decision {
 
     private final Outcome outcome;

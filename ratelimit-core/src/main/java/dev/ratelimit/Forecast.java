@@ -3,9 +3,9 @@ package dev.ratelimit;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
-import dev.ratelimit.store.Action;
-import dev.ratelimit.store.Operation;
-import dev.ratelimit.store.Reading;
+import dev.ratelimit.internal.Action;
+import dev.ratelimit.internal.Operation;
+import dev.ratelimit.internal.Reading;
 import java.util.ArrayList;
 import java.util.List;
 

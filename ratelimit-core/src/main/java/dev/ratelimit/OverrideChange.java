@@ -1,6 +1,6 @@
 package dev.ratelimit;
 
-import dev.ratelimit.store.SharedTable;
+import dev.ratelimit.internal.SharedTable;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import org.jspecify.annotations.Nullable;

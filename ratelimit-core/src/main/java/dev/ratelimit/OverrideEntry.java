@@ -1,7 +1,7 @@
 package dev.ratelimit;
 
-import dev.ratelimit.store.Digest;
-import dev.ratelimit.store.SharedTable;
+import dev.ratelimit.internal.Digest;
+import dev.ratelimit.internal.SharedTable;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.DataInputStream;
@@ -15,7 +15,6 @@ import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
 /** One override, top-up or ban, as it is stored: with its caller's kind and digest, and not the id. Thread-safe. */
-@SuppressWarnings("InvalidBlockTag") // Error Prone does not know @hidden on a member.
 public final class OverrideEntry {
     /** What an entry does. */
     public enum Type {

@@ -1,12 +1,12 @@
 package dev.ratelimit;
 
-import dev.ratelimit.store.Digest;
-import dev.ratelimit.store.Naming;
-import dev.ratelimit.store.Periods;
-import dev.ratelimit.store.SharedTable;
-import dev.ratelimit.store.SharedTable.Row;
+import dev.ratelimit.internal.Digest;
+import dev.ratelimit.internal.Naming;
+import dev.ratelimit.internal.Periods;
+import dev.ratelimit.internal.SharedTable;
+import dev.ratelimit.internal.SharedTable.Row;
+import dev.ratelimit.internal.Warnings;
 import dev.ratelimit.store.Store;
-import dev.ratelimit.store.Warnings;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;

@@ -3,9 +3,9 @@ package dev.ratelimit;
 import static java.util.Comparator.comparing;
 import static java.util.Comparator.comparingLong;
 
-import dev.ratelimit.store.Digest;
-import dev.ratelimit.store.SharedTable;
-import dev.ratelimit.store.SharedTable.Row;
+import dev.ratelimit.internal.Digest;
+import dev.ratelimit.internal.SharedTable;
+import dev.ratelimit.internal.SharedTable.Row;
 import dev.ratelimit.store.Store;
 import dev.ratelimit.store.StoreException;
 import java.lang.System.Logger;
@@ -34,7 +34,6 @@ import org.jspecify.annotations.Nullable;
  * store did not confirm it, it throws a {@link StoreException}. Reading never blocks: each instance keeps a copy, which
  * it goes on using while Redis is away.
  */
-@SuppressWarnings("InvalidBlockTag") // Error Prone does not know @hidden on a member.
 public final class Overrides {
     /** The most overrides, top-ups and bans by hand that a store keeps. */
     public static final int MAX_ENTRIES = 250_000;

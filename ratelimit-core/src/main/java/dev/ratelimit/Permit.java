@@ -11,7 +11,6 @@ import java.util.stream.Stream;
  *
  * <p>A slot stays held until then, so settle on every path: use {@code try (Permit permit = decision.permit())}.
  */
-@SuppressWarnings("InvalidBlockTag") // Error Prone does not know @hidden on a member.
 public final class Permit implements AutoCloseable {
 
     static final Permit NONE = new Permit(List.of());

@@ -1,8 +1,8 @@
 package dev.ratelimit;
 
-import dev.ratelimit.store.Digest;
-import dev.ratelimit.store.Meter;
-import dev.ratelimit.store.Warnings;
+import dev.ratelimit.internal.Digest;
+import dev.ratelimit.internal.Meter;
+import dev.ratelimit.internal.Warnings;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -13,7 +13,6 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Named limits that hold together, and the plans that they know. Immutable. Build one once, and keep it. */
-@SuppressWarnings("InvalidBlockTag") // Error Prone does not know @hidden on a member.
 public final class Policy {
 
     /** The most limits in a policy. */

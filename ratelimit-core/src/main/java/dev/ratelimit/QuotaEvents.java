@@ -5,10 +5,10 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
-import dev.ratelimit.store.Action;
-import dev.ratelimit.store.Digest;
-import dev.ratelimit.store.Operation;
-import dev.ratelimit.store.Reading;
+import dev.ratelimit.internal.Action;
+import dev.ratelimit.internal.Digest;
+import dev.ratelimit.internal.Operation;
+import dev.ratelimit.internal.Reading;
 import dev.ratelimit.store.Store;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;

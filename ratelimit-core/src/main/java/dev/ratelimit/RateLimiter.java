@@ -2,10 +2,10 @@ package dev.ratelimit;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
-import dev.ratelimit.store.Action;
-import dev.ratelimit.store.Meter;
-import dev.ratelimit.store.Operation;
-import dev.ratelimit.store.Reading;
+import dev.ratelimit.internal.Action;
+import dev.ratelimit.internal.Meter;
+import dev.ratelimit.internal.Operation;
+import dev.ratelimit.internal.Reading;
 import dev.ratelimit.store.Store;
 import dev.ratelimit.store.StoreException;
 import java.time.Duration;
@@ -30,7 +30,6 @@ import java.util.function.Consumer;
  * at once if it cannot be served in time, or if there are too many. A limiter has room for 10,000 waiters, 128 of them
  * blocked threads. One caller's limits have room for 5,000, 96 of them blocked threads.
  */
-@SuppressWarnings("InvalidBlockTag") // Error Prone does not know @hidden on a member.
 public final class RateLimiter {
 
     /** The most claims in one decision. */

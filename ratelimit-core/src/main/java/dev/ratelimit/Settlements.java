@@ -3,9 +3,9 @@ package dev.ratelimit;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
-import dev.ratelimit.store.Action;
-import dev.ratelimit.store.Operation;
-import dev.ratelimit.store.Reading;
+import dev.ratelimit.internal.Action;
+import dev.ratelimit.internal.Operation;
+import dev.ratelimit.internal.Reading;
 import dev.ratelimit.store.Store;
 import java.util.ArrayList;
 import java.util.List;

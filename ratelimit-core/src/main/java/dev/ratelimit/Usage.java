@@ -1,8 +1,8 @@
 package dev.ratelimit;
 
-import dev.ratelimit.store.Action;
-import dev.ratelimit.store.Meter;
-import dev.ratelimit.store.Reading;
+import dev.ratelimit.internal.Action;
+import dev.ratelimit.internal.Meter;
+import dev.ratelimit.internal.Reading;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Optional;

@@ -3,10 +3,10 @@ package dev.ratelimit;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
-import dev.ratelimit.store.Action;
-import dev.ratelimit.store.Operation;
-import dev.ratelimit.store.Reading;
-import dev.ratelimit.store.Ticket;
+import dev.ratelimit.internal.Action;
+import dev.ratelimit.internal.Operation;
+import dev.ratelimit.internal.Reading;
+import dev.ratelimit.internal.Ticket;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;

@@ -2,10 +2,10 @@ package dev.ratelimit;
 
 import static java.util.Comparator.comparingLong;
 
-import dev.ratelimit.store.Action;
-import dev.ratelimit.store.Digest;
-import dev.ratelimit.store.Operation;
-import dev.ratelimit.store.Reading;
+import dev.ratelimit.internal.Action;
+import dev.ratelimit.internal.Digest;
+import dev.ratelimit.internal.Operation;
+import dev.ratelimit.internal.Reading;
 import dev.ratelimit.store.Store;
 import java.util.HashMap;
 import java.util.HashSet;

@@ -18,11 +18,13 @@ class ArchitectureTest {
 
     @ParameterizedTest
     @CsvSource({
-        "dev.ratelimit.store,  dev.ratelimit",
-        "dev.ratelimit,        dev.ratelimit.store com.github.benmanes.caffeine..",
-        "dev.ratelimit.memory, dev.ratelimit dev.ratelimit.store",
-        "dev.ratelimit.outage, dev.ratelimit dev.ratelimit.store dev.ratelimit.memory com.github.benmanes.caffeine..",
-        "dev.ratelimit.redis,  dev.ratelimit dev.ratelimit.store dev.ratelimit.memory dev.ratelimit.outage io.lettuce.. io.netty.. reactor.core.."
+        "dev.ratelimit.internal,        ''",
+        "dev.ratelimit.store,           ''",
+        "dev.ratelimit,                 com.github.benmanes.caffeine..",
+        "dev.ratelimit.internal.memory, ''",
+        "dev.ratelimit.memory,          ..internal.memory",
+        "dev.ratelimit.internal.outage, ..memory com.github.benmanes.caffeine..",
+        "dev.ratelimit.redis,           ..memory ..outage io.lettuce.. io.netty.. reactor.core.."
     })
     void aPackageUsesOnly(String name, String allowed) {
         classes()
@@ -30,19 +32,22 @@ class ArchitectureTest {
                 .resideInAPackage(name)
                 .should()
                 .onlyDependOnClassesThat()
-                .resideInAnyPackage((name + " java.. org.jspecify.. " + allowed).split(" "))
+                .resideInAnyPackage(
+                        (name + " java.. org.jspecify.. dev.ratelimit dev.ratelimit.store dev.ratelimit.internal "
+                                        + allowed)
+                                .split(" "))
                 .check(CORE);
     }
 
     @Test
-    void aStoreShowsOneType() {
+    void aStoresPackageShowsNothingElse() {
         noClasses()
                 .that()
-                .resideInAnyPackage("..memory", "..redis")
+                .resideInAnyPackage("dev.ratelimit.store", "dev.ratelimit.memory", "dev.ratelimit.redis")
                 .and()
                 .areTopLevelClasses()
                 .and()
-                .haveSimpleNameNotEndingWith("Store")
+                .haveSimpleNameNotContaining("Store")
                 .should()
                 .bePublic()
                 .check(CORE);

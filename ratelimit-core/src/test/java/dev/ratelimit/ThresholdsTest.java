@@ -3,8 +3,8 @@ package dev.ratelimit;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ratelimit.fixtures.FakeClock;
+import dev.ratelimit.internal.Reading;
 import dev.ratelimit.memory.MemoryStore;
-import dev.ratelimit.store.Reading;
 import dev.ratelimit.store.Store;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;

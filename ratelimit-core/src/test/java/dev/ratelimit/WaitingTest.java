@@ -9,9 +9,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import dev.ratelimit.fixtures.FakeClock;
+import dev.ratelimit.internal.Operation;
+import dev.ratelimit.internal.Reading;
 import dev.ratelimit.memory.MemoryStore;
-import dev.ratelimit.store.Operation;
-import dev.ratelimit.store.Reading;
 import dev.ratelimit.store.Store;
 import java.time.Duration;
 import java.util.ArrayList;

@@ -1,9 +1,10 @@
 package dev.ratelimit.memory;
 
-import dev.ratelimit.store.Naming;
-import dev.ratelimit.store.Operation;
-import dev.ratelimit.store.Reading;
-import dev.ratelimit.store.SharedTable;
+import dev.ratelimit.internal.Naming;
+import dev.ratelimit.internal.Operation;
+import dev.ratelimit.internal.Reading;
+import dev.ratelimit.internal.SharedTable;
+import dev.ratelimit.internal.memory.UsageTable;
 import dev.ratelimit.store.Store;
 import java.lang.System.Logger.Level;
 import java.time.InstantSource;
@@ -18,7 +19,6 @@ import java.util.concurrent.ForkJoinPool;
  * Keeps usage in this process, within a bound. Each process counts for itself, and a restart forgets everything.
  * Thread-safe. It never parks a thread.
  */
-@SuppressWarnings("InvalidBlockTag") // Error Prone does not know @hidden on a member.
 public final class MemoryStore implements Store {
 
     /** The default bound: a quarter of the heap, and at most 1 GB. */

@@ -2,7 +2,7 @@ package dev.ratelimit.redis;
 
 import static java.util.concurrent.TimeUnit.SECONDS;
 
-import dev.ratelimit.outage.Answer;
+import dev.ratelimit.internal.outage.Answer;
 import io.lettuce.core.RedisCommandExecutionException;
 import io.lettuce.core.api.StatefulRedisConnection;
 import io.lettuce.core.codec.ByteArrayCodec;

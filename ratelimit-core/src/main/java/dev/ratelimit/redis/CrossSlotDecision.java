@@ -2,11 +2,11 @@ package dev.ratelimit.redis;
 
 import static java.util.stream.Collectors.groupingBy;
 
-import dev.ratelimit.store.Action;
-import dev.ratelimit.store.Operation;
-import dev.ratelimit.store.Reading;
+import dev.ratelimit.internal.Action;
+import dev.ratelimit.internal.Operation;
+import dev.ratelimit.internal.Reading;
+import dev.ratelimit.internal.Verdict;
 import dev.ratelimit.store.Store;
-import dev.ratelimit.store.Verdict;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;

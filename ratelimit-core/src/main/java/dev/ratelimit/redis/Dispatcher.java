@@ -1,10 +1,10 @@
 package dev.ratelimit.redis;
 
-import dev.ratelimit.outage.Answer;
-import dev.ratelimit.outage.RemoteStore;
-import dev.ratelimit.outage.WriteBack;
-import dev.ratelimit.store.Digest;
-import dev.ratelimit.store.Operation;
+import dev.ratelimit.internal.Digest;
+import dev.ratelimit.internal.Operation;
+import dev.ratelimit.internal.outage.Answer;
+import dev.ratelimit.internal.outage.RemoteStore;
+import dev.ratelimit.internal.outage.WriteBack;
 import java.time.Duration;
 import java.util.List;
 import java.util.Queue;

@@ -2,7 +2,7 @@ package dev.ratelimit.redis;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
-import dev.ratelimit.store.Digest;
+import dev.ratelimit.internal.Digest;
 import io.lettuce.core.cluster.SlotHash;
 import java.nio.ByteBuffer;
 import java.util.Arrays;

@@ -1,13 +1,13 @@
 package dev.ratelimit.redis;
 
 import dev.ratelimit.Algorithm;
-import dev.ratelimit.store.Action;
-import dev.ratelimit.store.Digest;
-import dev.ratelimit.store.Meter;
-import dev.ratelimit.store.Operation;
-import dev.ratelimit.store.Periods;
-import dev.ratelimit.store.Reading;
-import dev.ratelimit.store.Ticket;
+import dev.ratelimit.internal.Action;
+import dev.ratelimit.internal.Digest;
+import dev.ratelimit.internal.Meter;
+import dev.ratelimit.internal.Operation;
+import dev.ratelimit.internal.Periods;
+import dev.ratelimit.internal.Reading;
+import dev.ratelimit.internal.Ticket;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;

@@ -3,7 +3,7 @@ package dev.ratelimit.redis;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
-import dev.ratelimit.store.Digest;
+import dev.ratelimit.internal.Digest;
 import io.lettuce.core.RedisException;
 import io.lettuce.core.ScriptOutputType;
 import java.lang.System.Logger;

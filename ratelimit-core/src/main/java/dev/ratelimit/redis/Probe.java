@@ -2,7 +2,7 @@ package dev.ratelimit.redis;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
-import dev.ratelimit.store.Digest;
+import dev.ratelimit.internal.Digest;
 import io.lettuce.core.LettuceFutures;
 import io.lettuce.core.RedisCommandExecutionException;
 import io.lettuce.core.RedisFuture;

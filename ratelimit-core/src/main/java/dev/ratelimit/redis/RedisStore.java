@@ -1,18 +1,18 @@
 package dev.ratelimit.redis;
 
 import dev.ratelimit.Algorithm;
+import dev.ratelimit.internal.Digest;
+import dev.ratelimit.internal.Naming;
+import dev.ratelimit.internal.Operation;
+import dev.ratelimit.internal.Reading;
+import dev.ratelimit.internal.SharedTable;
+import dev.ratelimit.internal.Warnings;
+import dev.ratelimit.internal.outage.OutageGuard;
+import dev.ratelimit.internal.outage.SavedUsage;
 import dev.ratelimit.memory.MemoryStore;
-import dev.ratelimit.outage.OutageGuard;
-import dev.ratelimit.outage.SavedUsage;
-import dev.ratelimit.store.Digest;
-import dev.ratelimit.store.Naming;
-import dev.ratelimit.store.Operation;
-import dev.ratelimit.store.Reading;
-import dev.ratelimit.store.SharedTable;
 import dev.ratelimit.store.Store;
 import dev.ratelimit.store.StoreException;
 import dev.ratelimit.store.StoreStatus;
-import dev.ratelimit.store.Warnings;
 import io.lettuce.core.RedisURI;
 import io.lettuce.core.SslOptions;
 import io.lettuce.core.resource.SocketAddressResolver;
@@ -41,7 +41,6 @@ import org.jspecify.annotations.Nullable;
  * waits at most for the timeout, and is never sent twice. While a server is away this instance decides in memory, and
  * writes the usage back later. The store has connections and threads of its own: {@link #close()} it.
  */
-@SuppressWarnings("InvalidBlockTag") // Error Prone does not know @hidden on a member.
 public final class RedisStore implements Store {
 
     private static final long LOCAL_PLACE = -1;

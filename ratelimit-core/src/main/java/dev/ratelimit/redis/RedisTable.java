@@ -2,11 +2,11 @@ package dev.ratelimit.redis;
 
 import static dev.ratelimit.redis.TableCalls.NO_STAMP;
 
-import dev.ratelimit.store.Digest;
-import dev.ratelimit.store.Naming;
-import dev.ratelimit.store.SharedTable;
+import dev.ratelimit.internal.Digest;
+import dev.ratelimit.internal.Naming;
+import dev.ratelimit.internal.SharedTable;
+import dev.ratelimit.internal.Warnings;
 import dev.ratelimit.store.StoreException;
-import dev.ratelimit.store.Warnings;
 import io.lettuce.core.RedisException;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;

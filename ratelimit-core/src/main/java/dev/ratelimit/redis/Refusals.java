@@ -1,11 +1,11 @@
 package dev.ratelimit.redis;
 
-import dev.ratelimit.store.Action;
-import dev.ratelimit.store.Digest;
-import dev.ratelimit.store.Meter;
-import dev.ratelimit.store.Operation;
-import dev.ratelimit.store.Reading;
-import dev.ratelimit.store.Verdict;
+import dev.ratelimit.internal.Action;
+import dev.ratelimit.internal.Digest;
+import dev.ratelimit.internal.Meter;
+import dev.ratelimit.internal.Operation;
+import dev.ratelimit.internal.Reading;
+import dev.ratelimit.internal.Verdict;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicReferenceArray;

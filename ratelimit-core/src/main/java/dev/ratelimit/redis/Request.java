@@ -1,9 +1,9 @@
 package dev.ratelimit.redis;
 
-import dev.ratelimit.outage.Answer;
-import dev.ratelimit.outage.WriteBack;
-import dev.ratelimit.store.Digest;
-import dev.ratelimit.store.Operation;
+import dev.ratelimit.internal.Digest;
+import dev.ratelimit.internal.Operation;
+import dev.ratelimit.internal.outage.Answer;
+import dev.ratelimit.internal.outage.WriteBack;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.regex.Matcher;

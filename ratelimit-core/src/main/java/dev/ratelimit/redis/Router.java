@@ -3,7 +3,7 @@ package dev.ratelimit.redis;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
-import dev.ratelimit.store.Digest;
+import dev.ratelimit.internal.Digest;
 import dev.ratelimit.store.StoreException;
 import dev.ratelimit.store.StoreStatus;
 import io.lettuce.core.RedisURI;

@@ -2,9 +2,9 @@ package dev.ratelimit.redis;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.ratelimit.outage.Answer;
-import dev.ratelimit.outage.WriteBack;
-import dev.ratelimit.store.Digest;
+import dev.ratelimit.internal.Digest;
+import dev.ratelimit.internal.outage.Answer;
+import dev.ratelimit.internal.outage.WriteBack;
 import io.lettuce.core.codec.ByteArrayCodec;
 import io.lettuce.core.output.ByteArrayOutput;
 import io.lettuce.core.protocol.AsyncCommand;

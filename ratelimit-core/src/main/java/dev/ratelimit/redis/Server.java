@@ -6,11 +6,11 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.ratelimit.Algorithm;
 import dev.ratelimit.OnOutage;
-import dev.ratelimit.outage.Answer;
-import dev.ratelimit.store.Action;
-import dev.ratelimit.store.Digest;
-import dev.ratelimit.store.Meter;
-import dev.ratelimit.store.Operation;
+import dev.ratelimit.internal.Action;
+import dev.ratelimit.internal.Digest;
+import dev.ratelimit.internal.Meter;
+import dev.ratelimit.internal.Operation;
+import dev.ratelimit.internal.outage.Answer;
 import dev.ratelimit.store.StoreStatus;
 import io.lettuce.core.api.StatefulRedisConnection;
 import java.time.Duration;

@@ -1,7 +1,7 @@
 package dev.ratelimit.redis;
 
-import dev.ratelimit.store.Digest;
-import dev.ratelimit.store.Operation;
+import dev.ratelimit.internal.Digest;
+import dev.ratelimit.internal.Operation;
 
 /** Which keys one script call may hold. */
 enum Sharing {

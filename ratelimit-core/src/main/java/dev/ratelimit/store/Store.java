@@ -1,5 +1,11 @@
 package dev.ratelimit.store;
 
+import dev.ratelimit.internal.Action;
+import dev.ratelimit.internal.Digest;
+import dev.ratelimit.internal.Naming;
+import dev.ratelimit.internal.Operation;
+import dev.ratelimit.internal.Reading;
+import dev.ratelimit.internal.SharedTable;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
@@ -9,7 +15,6 @@ import java.util.concurrent.CompletableFuture;
  * Keeps usage, and owns the time. Thread-safe. Applications use one of the two stores and do not implement this, as the
  * methods that a limiter calls may change in any release.
  */
-@SuppressWarnings("InvalidBlockTag") // Error Prone does not know @hidden on a member.
 public interface Store extends AutoCloseable {
 
     /**

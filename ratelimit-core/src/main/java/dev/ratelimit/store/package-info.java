@@ -1,7 +1,4 @@
-/**
- * What the limiter asks of a store. Applications name only {@link dev.ratelimit.store.Store}, its status and its
- * exception; the other types may change in any release.
- */
+/** Where usage is kept. */
 @NullMarked
 package dev.ratelimit.store;
 

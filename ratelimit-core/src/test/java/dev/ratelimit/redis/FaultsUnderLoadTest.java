@@ -11,7 +11,7 @@ import dev.ratelimit.fixtures.Heap;
 import dev.ratelimit.fixtures.RedisCluster;
 import dev.ratelimit.fixtures.RedisProcess;
 import dev.ratelimit.fixtures.RedisSentinels;
-import dev.ratelimit.store.Digest;
+import dev.ratelimit.internal.Digest;
 import dev.ratelimit.store.StoreStatus;
 import io.lettuce.core.MigrateArgs;
 import java.io.IOException;

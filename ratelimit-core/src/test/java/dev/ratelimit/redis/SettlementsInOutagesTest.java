@@ -19,7 +19,7 @@ import dev.ratelimit.fixtures.FaultyProxy;
 import dev.ratelimit.fixtures.Race;
 import dev.ratelimit.fixtures.RedisCluster;
 import dev.ratelimit.fixtures.RedisProcess;
-import dev.ratelimit.store.Digest;
+import dev.ratelimit.internal.Digest;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.ZoneOffset;

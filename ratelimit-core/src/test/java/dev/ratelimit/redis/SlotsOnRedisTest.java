@@ -16,7 +16,7 @@ import dev.ratelimit.fixtures.FakeClock;
 import dev.ratelimit.fixtures.FaultyProxy;
 import dev.ratelimit.fixtures.Race;
 import dev.ratelimit.fixtures.RedisProcess;
-import dev.ratelimit.store.Action;
+import dev.ratelimit.internal.Action;
 import dev.ratelimit.store.StoreStatus;
 import io.lettuce.core.RedisURI;
 import java.time.Duration;

@@ -89,6 +89,8 @@ class ArchitectureTest {
     }
 
     private static String named(String name) {
-        return name.isEmpty() ? ROOT : ROOT + "." + name;
+        return name.isEmpty()
+                ? ROOT
+                : ROOT + (Set.of("test", "autoconfigure").contains(name) ? "." : ".internal.") + name;
     }
 }

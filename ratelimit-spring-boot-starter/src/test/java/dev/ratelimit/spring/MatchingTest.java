@@ -3,7 +3,7 @@ package dev.ratelimit.spring;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ratelimit.Algorithm;
-import dev.ratelimit.spring.http.CurrentRules;
+import dev.ratelimit.spring.internal.http.CurrentRules;
 import java.lang.annotation.Retention;
 import java.lang.annotation.RetentionPolicy;
 import java.util.LinkedHashMap;

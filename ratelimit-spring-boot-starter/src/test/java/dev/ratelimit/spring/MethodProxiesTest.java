@@ -4,7 +4,7 @@ import static dev.ratelimit.spring.Worker.outcomes;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.ratelimit.spring.config.PolicyRegistry;
+import dev.ratelimit.spring.internal.config.PolicyRegistry;
 import java.lang.reflect.Proxy;
 import java.util.ArrayList;
 import java.util.List;

@@ -7,7 +7,7 @@ import static org.awaitility.Awaitility.await;
 
 import dev.ratelimit.Caller;
 import dev.ratelimit.fixtures.Http;
-import dev.ratelimit.spring.config.PolicyRegistry;
+import dev.ratelimit.spring.internal.config.PolicyRegistry;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.io.IOException;
 import java.time.Duration;

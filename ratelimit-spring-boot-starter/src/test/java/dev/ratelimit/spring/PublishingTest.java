@@ -10,10 +10,10 @@ import static org.awaitility.Awaitility.await;
 
 import dev.ratelimit.fixtures.Race;
 import dev.ratelimit.fixtures.RedisProcess;
+import dev.ratelimit.internal.Digest;
+import dev.ratelimit.internal.SharedTable;
 import dev.ratelimit.spring.SharedPolicies.Version;
-import dev.ratelimit.spring.config.PropertyReader;
-import dev.ratelimit.store.Digest;
-import dev.ratelimit.store.SharedTable;
+import dev.ratelimit.spring.internal.config.PropertyReader;
 import dev.ratelimit.store.Store;
 import dev.ratelimit.store.StoreException;
 import java.io.IOException;

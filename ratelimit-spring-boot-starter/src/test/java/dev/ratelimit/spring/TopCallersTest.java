@@ -8,7 +8,7 @@ import dev.ratelimit.Caller;
 import dev.ratelimit.OverrideChange;
 import dev.ratelimit.Overrides;
 import dev.ratelimit.fixtures.RedisProcess;
-import dev.ratelimit.spring.fleet.Activity;
+import dev.ratelimit.spring.internal.fleet.Activity;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.io.IOException;
 import java.time.Duration;

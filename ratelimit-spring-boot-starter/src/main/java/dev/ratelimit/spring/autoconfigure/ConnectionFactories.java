@@ -3,7 +3,7 @@ package dev.ratelimit.spring.autoconfigure;
 import static java.util.Objects.requireNonNull;
 
 import dev.ratelimit.redis.RedisStore;
-import dev.ratelimit.spring.config.ConfigLocation;
+import dev.ratelimit.spring.internal.config.ConfigLocation;
 import io.lettuce.core.RedisURI;
 import io.lettuce.core.SocketOptions;
 import java.util.Optional;

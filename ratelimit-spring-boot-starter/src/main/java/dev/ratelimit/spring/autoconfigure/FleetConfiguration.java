@@ -1,8 +1,8 @@
 package dev.ratelimit.spring.autoconfigure;
 
-import dev.ratelimit.spring.actuate.DecisionEvents;
-import dev.ratelimit.spring.config.PolicyRegistry;
-import dev.ratelimit.spring.fleet.PolicyPublisher;
+import dev.ratelimit.spring.internal.actuate.DecisionEvents;
+import dev.ratelimit.spring.internal.config.PolicyRegistry;
+import dev.ratelimit.spring.internal.fleet.PolicyPublisher;
 import dev.ratelimit.store.Store;
 import org.springframework.context.ApplicationContext;
 import org.springframework.context.annotation.Bean;

@@ -1,7 +1,7 @@
 package dev.ratelimit.spring.autoconfigure;
 
-import dev.ratelimit.spring.actuate.RateLimitMetrics;
-import dev.ratelimit.spring.actuate.StoreHealth;
+import dev.ratelimit.spring.internal.actuate.RateLimitMetrics;
+import dev.ratelimit.spring.internal.actuate.StoreHealth;
 import dev.ratelimit.store.Store;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnBooleanProperty;

@@ -1,7 +1,7 @@
 package dev.ratelimit.spring.autoconfigure;
 
-import dev.ratelimit.spring.actuate.StoreHealth;
-import dev.ratelimit.spring.config.RateLimitProperties;
+import dev.ratelimit.spring.internal.actuate.StoreHealth;
+import dev.ratelimit.spring.internal.config.RateLimitProperties;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;

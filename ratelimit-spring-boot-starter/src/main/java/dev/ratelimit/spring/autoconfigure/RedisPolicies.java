@@ -1,7 +1,7 @@
 package dev.ratelimit.spring.autoconfigure;
 
 import dev.ratelimit.redis.RedisStore;
-import dev.ratelimit.spring.config.ConfigLocation;
+import dev.ratelimit.spring.internal.config.ConfigLocation;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;

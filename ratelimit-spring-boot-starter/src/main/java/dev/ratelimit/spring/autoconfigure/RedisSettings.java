@@ -1,9 +1,9 @@
 package dev.ratelimit.spring.autoconfigure;
 
 import dev.ratelimit.redis.RedisStore;
-import dev.ratelimit.spring.config.ConfigLocation;
-import dev.ratelimit.spring.config.RateLimitProperties;
-import dev.ratelimit.spring.config.RedisProperties;
+import dev.ratelimit.spring.internal.config.ConfigLocation;
+import dev.ratelimit.spring.internal.config.RateLimitProperties;
+import dev.ratelimit.spring.internal.config.RedisProperties;
 import io.lettuce.core.RedisURI;
 import io.lettuce.core.SslOptions;
 import io.lettuce.core.SslVerifyMode;

@@ -2,7 +2,7 @@ package dev.ratelimit.spring.autoconfigure;
 
 import dev.ratelimit.spring.Policies;
 import dev.ratelimit.spring.RateLimitConfigurationException;
-import dev.ratelimit.spring.config.RateLimitProperties;
+import dev.ratelimit.spring.internal.config.RateLimitProperties;
 import java.util.Set;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;

@@ -2,9 +2,9 @@ package dev.ratelimit.spring.autoconfigure;
 
 import dev.ratelimit.memory.MemoryStore;
 import dev.ratelimit.redis.RedisStore;
-import dev.ratelimit.spring.config.ConfigLocation;
-import dev.ratelimit.spring.config.PolicyRegistry;
-import dev.ratelimit.spring.config.RateLimitProperties;
+import dev.ratelimit.spring.internal.config.ConfigLocation;
+import dev.ratelimit.spring.internal.config.PolicyRegistry;
+import dev.ratelimit.spring.internal.config.RateLimitProperties;
 import dev.ratelimit.store.Store;
 import java.time.InstantSource;
 import org.apache.commons.logging.Log;

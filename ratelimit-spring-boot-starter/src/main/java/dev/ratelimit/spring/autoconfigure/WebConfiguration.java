@@ -1,12 +1,12 @@
 package dev.ratelimit.spring.autoconfigure;
 
 import dev.ratelimit.RateLimiter;
-import dev.ratelimit.spring.container.TomcatPeerCustomizer;
-import dev.ratelimit.spring.http.ClientAddresses;
-import dev.ratelimit.spring.http.CurrentRules;
-import dev.ratelimit.spring.http.HttpLimiter;
-import dev.ratelimit.spring.http.WebStack;
-import dev.ratelimit.spring.openapi.OpenApiLimits;
+import dev.ratelimit.spring.internal.container.TomcatPeerCustomizer;
+import dev.ratelimit.spring.internal.http.ClientAddresses;
+import dev.ratelimit.spring.internal.http.CurrentRules;
+import dev.ratelimit.spring.internal.http.HttpLimiter;
+import dev.ratelimit.spring.internal.http.WebStack;
+import dev.ratelimit.spring.internal.openapi.OpenApiLimits;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.context.annotation.Bean;

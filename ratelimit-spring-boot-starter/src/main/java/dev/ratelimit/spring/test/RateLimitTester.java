@@ -2,10 +2,10 @@ package dev.ratelimit.spring.test;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.ratelimit.internal.Operation;
+import dev.ratelimit.internal.Reading;
+import dev.ratelimit.internal.SharedTable;
 import dev.ratelimit.memory.MemoryStore;
-import dev.ratelimit.store.Operation;
-import dev.ratelimit.store.Reading;
-import dev.ratelimit.store.SharedTable;
 import dev.ratelimit.store.Store;
 import java.time.Duration;
 import java.time.Instant;

@@ -1,0 +1,5 @@
+/** Usage in this process, for the memory store and for the local fallback. */
+@NullMarked
+package dev.ratelimit.internal.memory;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** Stands in for a remote store that is away, and writes the usage back later. Not for applications. */
-@NullMarked
-package dev.ratelimit.outage;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** Limits on the calls that the application makes to other servers. */
-@NullMarked
-package dev.ratelimit.spring.client;
-
-import org.jspecify.annotations.NullMarked;

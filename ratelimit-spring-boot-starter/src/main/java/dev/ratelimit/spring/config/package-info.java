@@ -1,5 +1,0 @@
-/** Reads and checks properties and annotations. Not for applications: it may change in any release. */
-@NullMarked
-package dev.ratelimit.spring.config;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** What instances share besides usage: published policies, and who is calling. Not for applications: it may change in any release. */
-@NullMarked
-package dev.ratelimit.spring.fleet;
-
-import org.jspecify.annotations.NullMarked;

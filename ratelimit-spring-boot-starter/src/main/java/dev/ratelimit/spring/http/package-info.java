@@ -1,5 +1,0 @@
-/** The rules for web requests, with no Servlet or Reactor type. {@link dev.ratelimit.spring.http.HttpLimiter} lists the steps. */
-@NullMarked
-package dev.ratelimit.spring.http;
-
-import org.jspecify.annotations.NullMarked;

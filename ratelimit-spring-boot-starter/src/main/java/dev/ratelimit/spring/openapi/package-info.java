@@ -1,5 +1,0 @@
-/** Describes the limits to springdoc. Not for applications: it may change in any release. */
-@NullMarked
-package dev.ratelimit.spring.openapi;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,6 +1,0 @@
-package dev.ratelimit.spring.policy;
-
-import dev.ratelimit.Usage;
-
-/** One limit's part in a decision. */
-public record AppliedLimit(LimitRule rule, Unit unit, Usage usage) {}

@@ -1,5 +1,0 @@
-/** Policies as every door sees them: keys, costs, refunds and responses. It needs no web classes. */
-@NullMarked
-package dev.ratelimit.spring.policy;
-
-import org.jspecify.annotations.NullMarked;

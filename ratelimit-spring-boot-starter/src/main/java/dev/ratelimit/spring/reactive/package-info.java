@@ -1,5 +1,0 @@
-/** The adapter for WebFlux and Spring Cloud Gateway: it fetches a request's facts, and writes the result. Nothing here blocks. */
-@NullMarked
-package dev.ratelimit.spring.reactive;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** All that touches Spring Security. Not for applications: it may change in any release. */
-@NullMarked
-package dev.ratelimit.spring.security;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** The adapter for Spring MVC and other servlets: it fetches a request's facts, and writes the result. */
-@NullMarked
-package dev.ratelimit.spring.servlet;
-
-import org.jspecify.annotations.NullMarked;
