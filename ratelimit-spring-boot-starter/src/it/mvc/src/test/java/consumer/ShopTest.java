@@ -28,7 +28,9 @@ class ShopTest {
 
     @AfterEach
     void stop() {
-        app.close();
+        if (app != null) {
+            app.close();
+        }
     }
 
     @Test
