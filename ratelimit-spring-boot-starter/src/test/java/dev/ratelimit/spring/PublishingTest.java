@@ -223,6 +223,25 @@ class PublishingTest {
         }
     }
 
+    static class Newsletter {
+        @RateLimited(rate = "1/h")
+        public void send() {}
+    }
+
+    @Test
+    void aLateBeanWithAMistakeFailsEachTimeAndNoOtherDoes() {
+        try (App app = App.start(SHOP, Anything.class)) {
+            for (int attempt = 0; attempt < 2; attempt++) {
+                assertThatThrownBy(() -> app.context.getBeanFactory().createBean(Sms.class))
+                        .hasStackTraceContaining("no policy 'sms'");
+            }
+
+            Newsletter newsletter = app.context.getBeanFactory().createBean(Newsletter.class);
+            newsletter.send();
+            assertThatThrownBy(newsletter::send).isInstanceOf(RateLimitExceededException.class);
+        }
+    }
+
     @Test
     void theSetOutlivesAnOutageAndAnEmptiedRedis() {
         try (Deployment deployment = new Deployment(Deployment.On.SERVER)) {

@@ -3,6 +3,7 @@ package dev.ratelimit.spring.internal.method;
 import static java.util.stream.Collectors.toSet;
 import static org.springframework.beans.factory.config.AutowireCapableBeanFactory.ORIGINAL_INSTANCE_SUFFIX;
 
+import dev.ratelimit.spring.RateLimitConfigurationException;
 import dev.ratelimit.spring.internal.config.AnnotatedMethod;
 import java.lang.reflect.Proxy;
 import java.util.Comparator;
@@ -121,7 +122,7 @@ public final class MethodProxies implements SmartInstantiationAwareBeanPostProce
             return bean;
         }
         if (started) {
-            advisor.methods().forEach(this::interceptor);
+            checkLate(bean, advisor);
         }
         proxied.add(name);
         if (LimitAdvisor.advises(bean)) {
@@ -145,6 +146,17 @@ public final class MethodProxies implements SmartInstantiationAwareBeanPostProce
                     .location()
                     .mistake("no proxy can extend the class. It needs a constructor that is not private, and must not"
                             + " be sealed: " + e.getMostSpecificCause().getMessage());
+        }
+    }
+
+    /** All known types are checked together, so one with a mistake must not stay among them. */
+    private void checkLate(Object bean, LimitAdvisor advisor) {
+        try {
+            advisor.methods().forEach(this::interceptor);
+        } catch (RateLimitConfigurationException e) {
+            advisors.remove(typesOf(bean));
+            typesOf(bean).forEach(types::remove);
+            throw e;
         }
     }
 
