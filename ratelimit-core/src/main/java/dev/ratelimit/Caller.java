@@ -255,7 +255,12 @@ public final class Caller {
         return digest(store.naming());
     }
 
-    Digest digest(Naming naming) {
+    /**
+     * What a store of this naming knows the caller by.
+     *
+     * @hidden
+     */
+    public Digest digest(Naming naming) {
         if (naming == Naming.IN_PROCESS) {
             return digestInProcess();
         }

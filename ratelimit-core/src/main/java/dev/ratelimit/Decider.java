@@ -46,14 +46,17 @@ final class Decider {
     }
 
     Decision tryAcquire(Claim asked) {
-        Claim claim = overrides.apply(asked);
-        return enabled && Attempt.isPlain(claim)
+        Claim claim = inForce(asked);
+        return Attempt.isPlain(claim)
                 ? announce(withEvents(Attempt.decidePlain(claim, store)))
-                : tryAcquire(new Claim[] {asked});
+                : tryAcquire(new Attempt(new Claim[] {claim}, store));
     }
 
     Decision tryAcquire(Claim[] claims) {
-        Attempt attempt = attempt(claims);
+        return tryAcquire(attempt(claims));
+    }
+
+    private Decision tryAcquire(Attempt attempt) {
         Waiter waiter = enter(attempt, 0, true);
         List<Reading> readings = waiter == null ? apply(attempt.operations).join() : awaitRefunds(waiter);
         if (waiter != null && waiter.mustAskAgain(readings)) {
@@ -206,8 +209,13 @@ final class Decider {
 
     private Attempt attempt(Claim[] claims) {
         for (int i = 0; i < claims.length; i++) {
-            claims[i] = enabled ? overrides.apply(claims[i]) : claims[i].unlimited();
+            claims[i] = inForce(claims[i]);
         }
         return new Attempt(claims, store);
+    }
+
+    /** The claim with the numbers that hold for it now. */
+    private Claim inForce(Claim claim) {
+        return enabled ? overrides.apply(claim) : claim.unlimited();
     }
 }

@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -32,6 +33,9 @@ final class OverrideIndex implements SharedTable.Listener {
     private final Map<String, Map<String, Integer>> bannedKinds = new ConcurrentHashMap<>();
 
     private volatile boolean inUse;
+
+    /** Gives a caller the id by which its entries are kept. */
+    volatile UnaryOperator<Caller> spelling = UnaryOperator.identity();
 
     OverrideIndex(Store store, Naming naming, Consumer<OverrideIndex> afterChange) {
         this.store = store;
@@ -57,7 +61,7 @@ final class OverrideIndex implements SharedTable.Listener {
     }
 
     Digest digestOf(Caller caller) {
-        return caller.digest(naming);
+        return spelling.apply(caller).digest(naming);
     }
 
     /** All entries, among them some that have ended. */

@@ -22,6 +22,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -118,7 +119,9 @@ public final class Overrides {
             OverrideEntry entry = OverrideEntry.of(row);
             entries.add(entry);
             edits.put(row.key(), current -> row);
-            events.put(row.key(), new OverrideEvent(OverrideEvent.Action.SET, entry, who, change.caller));
+            events.put(
+                    row.key(),
+                    new OverrideEvent(OverrideEvent.Action.SET, entry, who, index.spelling.apply(change.caller)));
         }
         Map<Digest, @Nullable Row> before = new HashMap<>();
         try {
@@ -155,7 +158,7 @@ public final class Overrides {
         byRule.table.refresh();
         List<OverrideEntry> removed = new ArrayList<>();
         for (OverrideEntry entry : stored(policy, caller).filter(which).toList()) {
-            if (remove(entry, who, caller)) {
+            if (remove(entry, who, index.spelling.apply(caller))) {
                 removed.add(entry);
             }
         }
@@ -212,6 +215,16 @@ public final class Overrides {
         return index.digestOf(caller);
     }
 
+    /**
+     * Makes all callers with one spelling share their entries, as all addresses of one IPv6 client do. Call it before the
+     * first change or decision.
+     *
+     * @hidden
+     */
+    public void spellCallersWith(UnaryOperator<Caller> spelling) {
+        index.spelling = spelling;
+    }
+
     /** Tells a listener of each change that this limiter makes, on the thread that makes it. What it throws is logged. */
     public void addListener(Consumer<OverrideEvent> listener) {
         listeners.add(listener);
@@ -229,7 +242,7 @@ public final class Overrides {
                 || index.banOf(trigger.policy().name(), caller, false) != null) {
             return CompletableFuture.completedFuture(null);
         }
-        return Background.then(byRule.countOffence(trigger, caller), counted -> {});
+        return Background.then(byRule.countOffence(trigger, index.spelling.apply(caller)), counted -> {});
     }
 
     /**

@@ -46,7 +46,7 @@ final class PolicyOwners {
         this.keys = keys;
     }
 
-    /** See {@link RedisStore#claimPolicies}. Returns the clash, or an empty text. */
+    /** See {@link RedisStore#registerPolicies}. Returns the clash, or an empty text. */
     synchronized String claim(Router router, String application, Set<String> policies, String advice) {
         Ownership next = new Ownership(application, policies.stream().sorted().toList(), advice);
         String found = check(router, next, true);

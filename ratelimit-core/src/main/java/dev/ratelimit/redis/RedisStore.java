@@ -53,7 +53,7 @@ public final class RedisStore implements Store {
     private final OutageGuard guard;
     private final PolicyOwners owners;
     private final Map<String, RedisTable> tables = new ConcurrentHashMap<>();
-    private final @Nullable Refusals refusals;
+    private final @Nullable RefusalCache refusals;
     private final LongAdder localDecisions = new LongAdder();
     private final Warnings log = new Warnings(RedisStore.class, 256);
     private volatile boolean holdsQuotas;
@@ -71,7 +71,7 @@ public final class RedisStore implements Store {
                 builder.maxBytes,
                 new SavedUsage(builder.saveFolders, Digest.of(seeds.identity(), builder.keyPrefix)));
         owners = new PolicyOwners(script.keys());
-        refusals = builder.remembersRefusals ? new Refusals() : null;
+        refusals = builder.remembersRefusals ? new RefusalCache() : null;
         session = uninterrupted(this::open);
     }
 
@@ -188,7 +188,7 @@ public final class RedisStore implements Store {
      * @return the clash, if another application has any of the names. Then none is claimed
      * @hidden
      */
-    public Optional<String> claimPolicies(String application, Set<String> policies, String advice) {
+    public Optional<String> registerPolicies(String application, Set<String> policies, String advice) {
         return Optional.of(owners.claim(session.router, application, policies, advice))
                 .filter(clash -> !clash.isEmpty());
     }

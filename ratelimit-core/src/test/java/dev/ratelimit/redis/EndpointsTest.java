@@ -48,9 +48,9 @@ class EndpointsTest {
 
             try (RedisStore store = connect(RedisStore.builder(named))) {
                 assertExact(store);
-                assertThat(store.claimPolicies("shop", Set.of("a", "b", "c", "d"), ""))
+                assertThat(store.registerPolicies("shop", Set.of("a", "b", "c", "d"), ""))
                         .isEmpty();
-                assertThat(store.claimPolicies("blog", Set.of("d"), "")).isPresent();
+                assertThat(store.registerPolicies("blog", Set.of("d"), "")).isPresent();
             }
             try (RedisStore store = connect(RedisStore.clusterBuilder(List.of(named)))) {
                 assertExact(store);

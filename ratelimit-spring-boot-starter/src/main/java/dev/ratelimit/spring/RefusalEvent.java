@@ -13,9 +13,4 @@ import org.jspecify.annotations.Nullable;
  * @param route the request's method and path template, such as {@code GET /orders/{id}}; null outside a web request
  */
 public record RefusalEvent(
-        Decision decision, Usage refusedBy, @Nullable String route) {
-    /** An event with no route. */
-    public RefusalEvent(Decision decision, Usage refusedBy) {
-        this(decision, refusedBy, null);
-    }
-}
+        Decision decision, Usage refusedBy, @Nullable String route) {}

@@ -9,9 +9,4 @@ import org.jspecify.annotations.Nullable;
  * @param usage that limit, and its caller
  * @param route as in a {@link RefusalEvent}
  */
-public record ShadowRefusalEvent(Usage usage, @Nullable String route) {
-    /** An event with no route. */
-    public ShadowRefusalEvent(Usage usage) {
-        this(usage, null);
-    }
-}
+public record ShadowRefusalEvent(Usage usage, @Nullable String route) {}

@@ -28,12 +28,20 @@ public final class StaleCredentials {
         exchange.getAttributes().put(ATTRIBUTE, true);
     }
 
-    /** Tells whether a request was marked. */
+    /**
+     * Tells whether a request was marked.
+     *
+     * @hidden
+     */
     public static boolean isMarked(HttpServletRequest request) {
         return request.getAttribute(ATTRIBUTE) != null;
     }
 
-    /** Tells whether an exchange was marked. */
+    /**
+     * Tells whether an exchange was marked.
+     *
+     * @hidden
+     */
     public static boolean isMarkedIn(ServerWebExchange exchange) {
         return exchange.getAttribute(ATTRIBUTE) != null;
     }

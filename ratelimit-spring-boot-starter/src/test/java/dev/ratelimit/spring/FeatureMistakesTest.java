@@ -35,6 +35,10 @@ class FeatureMistakesTest {
             units.t.default-cost: 0, limits.l: { rate: 9/s, unit: t }                 | units.t | at least 1
             units.t.cost: max_tokens, limits.l: { rate: 9/s, unit: t }                | t.cost | param:<name>
             units.t.cost: 'path:n', limits.l: { rate: 9/s, unit: t }                  | t.cost | param:<name>
+            units.t.cost: 'param:a, param:b', limits.l: { rate: 9/s, unit: t }        | t.cost | param:max_tokens or param:
+            units.t.cost: 'param:a or b', limits.l: { rate: 9/s, unit: t }            | t.cost | 'b' is not a cost
+            units.t.cost: 'param:a or bean:no', limits.l: { rate: 9/s, unit: t }      | units.t | CostResolver
+            cost: 'query:a or query:b or query:c or query:d or query:e', limits.l: 9/s | cost | at most 4
             units.t.cost: 'bean:nobody', limits.l: { rate: 9/s, unit: t }             | units.t | CostResolver
             units.t.cost: { reads: 1 }, limits.l: { rate: 9/s, unit: t }              | t.cost | not a method
             units.t.final-cost: 'header:X', limits.l: { rate: 9/s, unit: t }          | t.final-cost | response-header:<name>

@@ -53,6 +53,26 @@ class FinalCostsTest extends ScriptedApi {
         assertThat(send("GET /v1/a?max=10").status()).isEqualTo(200);
     }
 
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            {"max": 250}               | 1   | 200 750
+            {"most": 250}              | 1   | 200 750
+            {"max": 1, "most": 250}    | 1   | 200 750
+            {"max": 250, "most": 1}    | 1   | 200 750
+            {"max": null, "most": 5}   | 1   | 200 995
+            {}                         | 300 | 200 700
+            {"max": 250, "most": "no"} | 1   | 400 1000
+            """)
+    void theHighestOfSeveralPlacesIsReserved(String body, String header, String expected) {
+        policy("""
+                units.tokens: { cost: "param:max or  param:most OR header:X-Max", default-cost: 100 }
+                limits.tokens: { rate: 1000/min, unit: tokens }
+                """);
+
+        assertThat(summary(sendBody("POST /v1/a", body, JSON, "X-Max: " + header), "RateLimit-Remaining"))
+                .isEqualTo(expected);
+    }
+
     @Test
     void reportsComeFromAnyThreadAndAfterTheEndChargeOnlyTheirExcess() {
         policy(TOKENS);

@@ -6,10 +6,14 @@ import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
+import dev.ratelimit.Allowance;
 import dev.ratelimit.Caller;
+import dev.ratelimit.OverrideChange;
 import dev.ratelimit.OverrideEntry;
 import dev.ratelimit.OverrideEvent;
 import dev.ratelimit.Overrides;
+import dev.ratelimit.Policy;
+import dev.ratelimit.RateLimiter;
 import dev.ratelimit.fixtures.Http;
 import dev.ratelimit.fixtures.RedisProcess;
 import dev.ratelimit.spring.internal.config.OverrideRequest;
@@ -157,6 +161,43 @@ class OverridesAndBansTest {
             });
             set(app.context, "api", Caller.of("ip", "203.0.113.9"), "ban=true");
             assertThat(app.http.get("/x", exempt).status()).isEqualTo(429);
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            ip                 | ip=2001:DB8:0:0:0:0:0:1
+            ip                 | ip=[2001:db8::9]:443
+            ip                 | ip=2001:DB8:0::/64
+            param:user         | param=Ann
+            [ip, "param:user"] | ip=2001:db8::1,param=ÁNN
+            """)
+    void codeMayNameACallerInAnySpellingThatARequestCould(String key, String parts) {
+        try (App app = App.start(
+                PROXIED + "ratelimit.policies.api: { paths: /**, limits.l: { rate: 9/min, key: " + key + " } }",
+                Anything.class)) {
+            Policy api = app.bean(Policies.class).get("api");
+            Overrides overrides = app.bean(Overrides.class);
+            Caller named = Caller.combining(Stream.of(parts.split(","))
+                    .map(part -> Caller.of(part.split("=")[0], part.split("=")[1]))
+                    .toList());
+            String from = "X-Forwarded-For: 2001:db8::2";
+
+            overrides.set(OverrideChange.numbers(api, named, "l", Allowance.of("50/min")), "ann");
+            assertThat(app.http.get("/x?user=ann", from).budget()).isEqualTo("200 50/49/60");
+
+            overrides.set(OverrideChange.ban(api, named), "ann");
+            assertThat(app.http.get("/x?user=ann", from).status()).isEqualTo(429);
+            assertThat(app.bean(RateLimiter.class).tryAcquire(api, named).admitted())
+                    .isFalse();
+            assertThat(app.http
+                            .get("/x?user=bob", "X-Forwarded-For: 2001:db8:0:1::2")
+                            .budget())
+                    .isEqualTo("200 9/8/60");
+
+            assertThat(overrides.removeAll("api", named, OverrideEntry::isBan, "ann"))
+                    .hasSize(1);
+            assertThat(app.http.get("/x?user=ann", from).budget()).isEqualTo("200 50/48/60");
         }
     }
 

@@ -13,7 +13,7 @@ final class ContainerThreads {
     private ContainerThreads() {}
 
     /** How many threads may wait: at most two thirds of the pool. */
-    static int spareFor(Environment environment) {
+    static int maxWaiting(Environment environment) {
         Binder binder = Binder.get(environment);
         if (binder.bind("spring.threads.virtual.enabled", Boolean.class).orElse(false)
                 && Runtime.version().feature() >= 21) {

@@ -13,6 +13,7 @@ import dev.ratelimit.spring.internal.config.PropertyReader;
 import dev.ratelimit.spring.internal.config.RateLimitProperties;
 import dev.ratelimit.spring.internal.config.WebSide;
 import dev.ratelimit.spring.internal.fleet.Activity;
+import dev.ratelimit.spring.internal.http.CallerIds;
 import dev.ratelimit.store.Store;
 import java.time.Instant;
 import java.util.function.Consumer;
@@ -67,7 +68,7 @@ public final class RateLimitAutoConfiguration {
         Consumer<Decision> decided =
                 counts == null ? events::decided : ((Consumer<Decision>) counts::record).andThen(events::decided);
         Instrumentation instrumentation = metrics.getIfAvailable();
-        int blocked = ContainerThreads.spareFor(environment);
+        int blocked = ContainerThreads.maxWaiting(environment);
         return instrumentation == null
                 ? new RateLimiter(store, decided, events::publish, blocked)
                 : new RateLimiter(
@@ -80,6 +81,7 @@ public final class RateLimitAutoConfiguration {
     @Bean("dev.ratelimit.overrides")
     @Lazy(false)
     Overrides overrides(RateLimiter limiter, ApplicationEventPublisher publisher) {
+        limiter.overrides().spellCallersWith(CallerIds::asCounted);
         limiter.overrides().addListener(publisher::publishEvent);
         return limiter.overrides();
     }

@@ -20,8 +20,8 @@ final class RedisPolicies {
     private RedisPolicies() {}
 
     /** Stops a start-up, or a change of policies, that would spend from another application's limits. */
-    static void claim(RedisStore store, Set<String> names, ApplicationContext context) {
-        store.claimPolicies(applicationName(context), names, ADVICE).ifPresent(clash -> {
+    static void register(RedisStore store, Set<String> names, ApplicationContext context) {
+        store.registerPolicies(applicationName(context), names, ADVICE).ifPresent(clash -> {
             throw ConfigLocation.of("redis.key-prefix").mistake(clash);
         });
     }

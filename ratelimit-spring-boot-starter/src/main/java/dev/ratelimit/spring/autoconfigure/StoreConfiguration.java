@@ -58,7 +58,7 @@ final class StoreConfiguration {
             RateLimitAutoConfiguration.Settings settings, PolicyRegistry registry, ApplicationContext context) {
         RedisStore store = ownRedis(context);
         if (store != null && settings.properties().redis().keyPrefix() == null) {
-            registry.onChange(names -> RedisPolicies.claim(store, names, context));
+            registry.onChange(names -> RedisPolicies.register(store, names, context));
         }
         return () -> {
             if (store != null && registry.hasQuotas()) {

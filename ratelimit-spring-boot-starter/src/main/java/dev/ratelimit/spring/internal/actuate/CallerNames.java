@@ -3,8 +3,7 @@ package dev.ratelimit.spring.internal.actuate;
 import dev.ratelimit.Caller;
 import dev.ratelimit.internal.Digest;
 import dev.ratelimit.spring.internal.config.PolicyRegistry;
-import dev.ratelimit.spring.internal.http.Addresses;
-import dev.ratelimit.spring.internal.http.KeySpellings;
+import dev.ratelimit.spring.internal.http.CallerIds;
 import dev.ratelimit.spring.internal.policy.PolicyRule;
 import dev.ratelimit.spring.internal.policy.Source;
 import io.netty.util.NetUtil;
@@ -52,10 +51,10 @@ final class CallerNames {
         Assert.isTrue(
                 names.length > 0 && names.length <= ids.size() && queried.size() <= names.length,
                 "Give one id for each kind");
-        return Caller.combining(IntStream.range(0, names.length)
-                .mapToObj(i -> part(
+        return CallerIds.asCounted(Caller.combining(IntStream.range(0, names.length)
+                .mapToObj(i -> Caller.of(
                         names[i], i < names.length - 1 ? ids.get(i) : String.join("/", ids.subList(i, ids.size()))))
-                .toList());
+                .toList()));
     }
 
     /** Refuses an id that no request can have, since a change for it would look done and do nothing. */
@@ -70,13 +69,5 @@ final class CallerNames {
                     !part.kind().equals(Caller.EVERYONE.kind()) || part.id().equals(Caller.EVERYONE.id()),
                     "The id of 'global' is 'all'");
         }
-    }
-
-    private static Caller part(String kind, String id) {
-        return Caller.of(
-                kind,
-                kind.equalsIgnoreCase(IP)
-                        ? Addresses.group(id)
-                        : kind.equalsIgnoreCase(Source.Type.PARAM.kind()) ? KeySpellings.fold(id) : id);
     }
 }

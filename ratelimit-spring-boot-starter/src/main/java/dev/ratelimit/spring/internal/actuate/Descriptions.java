@@ -12,7 +12,7 @@ import dev.ratelimit.internal.Digest;
 import dev.ratelimit.spring.internal.config.Catalog;
 import dev.ratelimit.spring.internal.config.PolicyProperties;
 import dev.ratelimit.spring.internal.fleet.Activity;
-import dev.ratelimit.spring.internal.http.RefusalResponse;
+import dev.ratelimit.spring.internal.http.JsonMembers;
 import dev.ratelimit.spring.internal.http.Route;
 import dev.ratelimit.spring.internal.policy.BanRule;
 import dev.ratelimit.spring.internal.policy.LimitRule;
@@ -116,7 +116,7 @@ final class Descriptions {
 
     /** Pairs of a name and a value. Absent values are left out, constants are spelt as in YAML, and instants in ISO 8601. */
     static Map<String, Object> fields(@Nullable Object... pairs) {
-        Map<String, Object> fields = RefusalResponse.members(pairs);
+        Map<String, Object> fields = JsonMembers.of(pairs);
         fields.replaceAll((name, value) -> value instanceof Enum<?> constant
                 ? Policy.normalizeName(constant.name())
                 : value instanceof Instant ? value.toString() : value);

@@ -205,21 +205,25 @@ final class AnnotationCompiler {
         Assert.isTrue(
                 it.costFrom().isBlank() || it.costResolver().isBlank(),
                 "costFrom and costResolver both say where the cost is read. Remove one");
-        Source source = !it.costFrom().isBlank()
-                ? UnitCompiler.costSource(resolved(it.costFrom()))
+        List<Source> sources = !it.costFrom().isBlank()
+                ? UnitCompiler.costSources(resolved(it.costFrom()))
                 : it.costResolver().isBlank()
-                        ? null
-                        : new Source(Source.Type.BEAN, it.costResolver().strip());
+                        ? List.of()
+                        : List.of(new Source(Source.Type.BEAN, it.costResolver().strip()));
         Source finalCost =
                 it.finalCost().isBlank() ? usual.finalCost() : UnitCompiler.finalSource(resolved(it.finalCost()));
         Assert.isTrue(
                 finalCost == null || !Unit.BUILT_IN.contains(usual.name()),
                 "a final cost needs a unit of your own, such as unit = \"tokens\"");
         if (it.cost() != RateLimited.UNSET) {
-            return new Unit(usual.name(), Map.of(), source, it.cost(), finalCost);
+            return new Unit(usual.name(), Map.of(), sources, it.cost(), finalCost);
         }
         return new Unit(
-                usual.name(), usual.byMethod(), source == null ? usual.source() : source, usual.fixed(), finalCost);
+                usual.name(),
+                usual.byMethod(),
+                sources.isEmpty() ? usual.sources() : sources,
+                usual.fixed(),
+                finalCost);
     }
 
     private static void checkForHandler(PolicyUse use) {

@@ -79,7 +79,7 @@ final class BanCompiler {
 
     private static Key key(List<String> texts, boolean hasPrincipal) {
         Key key = texts.isEmpty() ? hasPrincipal ? Key.CALLER : Key.IP : Key.parse(texts);
-        if (!hasPrincipal && key.parts().stream().anyMatch(Source::needsPrincipal)) {
+        if (!hasPrincipal && key.needsPrincipal()) {
             throw new IllegalArgumentException(
                     "nobody is signed in when this policy applies, so it cannot ban by " + key + ". Use ip");
         }

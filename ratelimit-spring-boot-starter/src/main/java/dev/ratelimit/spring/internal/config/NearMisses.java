@@ -47,7 +47,7 @@ final class NearMisses {
                 || isReferredTo(letters(name.toString()))) {
             return;
         }
-        ConfigLocation location = PropertyReader.place(name, variable);
+        ConfigLocation location = PropertyReader.locationOf(name, variable);
         String nearest =
                 Collections.min(SETTINGS, Comparator.comparingInt(setting -> distance(written, letters(setting))));
         if (distance(written, letters(nearest)) <= Math.max(2, written.length() / 4)) {
@@ -63,7 +63,7 @@ final class NearMisses {
             for (ConfigurationPropertyName name : namesOf(source).toList()) {
                 ConfigurationPropertyName meant = meant(name);
                 if (meant != null) {
-                    ConfigLocation location = PropertyReader.place(name, source.getConfigurationProperty(name));
+                    ConfigLocation location = PropertyReader.locationOf(name, source.getConfigurationProperty(name));
                     String problem =
                             "this has no effect on the rate limiter, whose prefix is 'ratelimit'. Did you mean " + meant
                                     + "?";

@@ -13,6 +13,7 @@ import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.Assert;
+import org.springframework.util.StringUtils;
 
 /** An override, a top-up or a ban as a person types it. The numbers are spelled as in YAML. */
 public record OverrideRequest(
@@ -74,7 +75,7 @@ public record OverrideRequest(
         Assert.isTrue(
                 index >= 0,
                 () -> "The policy '%s' has no limit '%s' for this kind of caller. It has %s"
-                        .formatted(policy.name(), shortened(limit), names));
+                        .formatted(policy.name(), StringUtils.truncate(limit), names));
         return limits.get(index);
     }
 
@@ -109,12 +110,10 @@ public record OverrideRequest(
             String reason = String.valueOf(e.getMessage());
             // A rate's own message quotes it.
             throw new IllegalArgumentException(
-                    field.equals("rate") ? reason : "'%s' cannot be '%s': %s".formatted(field, shortened(text), reason),
+                    field.equals("rate")
+                            ? reason
+                            : "'%s' cannot be '%s': %s".formatted(field, StringUtils.truncate(text), reason),
                     e);
         }
-    }
-
-    private static String shortened(String text) {
-        return text.length() > 60 ? text.substring(0, 60) + "..." : text;
     }
 }

@@ -173,7 +173,7 @@ final class PolicyCompiler {
                     ? hasPrincipal ? Key.CALLER : Key.IP
                     : location.at("key")
                             .read(() -> inline ? annotationKey(properties.key().get(0)) : Key.parse(properties.key()));
-            if (!hasPrincipal && key.parts().stream().anyMatch(Source::needsPrincipal)) {
+            if (!hasPrincipal && key.needsPrincipal()) {
                 throw location.at("key")
                         .mistake("nobody is signed in when this limit counts, so it cannot count by " + key
                                 + ". Use ip, or a header, parameter or bean");

@@ -1,19 +1,11 @@
 package dev.ratelimit.spring.internal.config;
 
-import static java.util.stream.Collectors.counting;
-import static java.util.stream.Collectors.groupingBy;
-import static java.util.stream.Collectors.toSet;
-
 import dev.ratelimit.Algorithm;
 import dev.ratelimit.Policy;
 import dev.ratelimit.spring.Policies;
 import dev.ratelimit.spring.RateLimitConfigurationException;
 import dev.ratelimit.spring.SharedPolicies;
-import dev.ratelimit.spring.internal.policy.LimitRule;
 import dev.ratelimit.spring.internal.policy.PolicyRule;
-import dev.ratelimit.spring.internal.policy.PolicySet;
-import dev.ratelimit.spring.internal.policy.PolicyUse;
-import dev.ratelimit.spring.internal.policy.Source;
 import java.time.InstantSource;
 import java.util.Collection;
 import java.util.HashSet;
@@ -23,7 +15,6 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
-import java.util.stream.Stream;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
@@ -55,8 +46,7 @@ public final class PolicyRegistry implements Policies, SmartInitializingSingleto
 
     private final Environment environment;
     private final boolean enabled;
-    private final boolean quotasAllowed;
-    private final InstantSource clock;
+    private final CatalogCompiler compiler;
     private final ObjectProvider<WebSide> web;
     private final List<Consumer<Set<String>>> checks = new CopyOnWriteArrayList<>();
 
@@ -78,11 +68,10 @@ public final class PolicyRegistry implements Policies, SmartInitializingSingleto
             ObjectProvider<WebSide> web) {
         this.environment = environment;
         this.enabled = properties.enabled();
-        this.quotasAllowed = quotasAllowed;
-        this.clock = clock;
+        this.compiler = new CatalogCompiler(environment, enabled, quotasAllowed, clock);
         this.web = web;
         this.deployed = properties.policies();
-        this.catalog = compile(properties.policies(), properties.response(), properties.exempt());
+        this.catalog = compiler.compile(properties.policies(), properties.response(), properties.exempt());
     }
 
     public Catalog catalog() {
@@ -126,12 +115,12 @@ public final class PolicyRegistry implements Policies, SmartInitializingSingleto
     @Override
     public synchronized void reload() {
         RateLimitProperties properties = PropertyReader.read(environment);
-        Catalog next = compile(properties.policies(), properties.response(), properties.exempt());
+        Catalog next = compiler.compile(properties.policies(), properties.response(), properties.exempt());
         if (published == null) {
             swap(next);
         } else {
             check(next);
-            swap(compile(published.policies(), properties.response(), properties.exempt()));
+            swap(compiler.compile(published.policies(), properties.response(), properties.exempt()));
             LOG.warn(
                     "Version " + published.version()
                             + " of the published rate-limit policies stays in effect. Those of the environment wait for a return to the deployed configuration");
@@ -215,16 +204,8 @@ public final class PolicyRegistry implements Policies, SmartInitializingSingleto
         if (more.isEmpty()) {
             return;
         }
-        Map<String, Long> namesakes = Stream.concat(methods.keySet().stream(), more.stream())
-                .filter(method -> !methods.containsKey(method)
-                        ? !AnnotationCompiler.inlineLimits(method).isEmpty()
-                        : catalog.usesOf(method).stream()
-                                .anyMatch(use -> use.policy().inline()))
-                .collect(groupingBy(AnnotatedMethod::shortName, counting()));
-        Map<AnnotatedMethod, String> added = new LinkedHashMap<>();
-        more.forEach(method -> added.put(
-                method, namesakes.getOrDefault(method.shortName(), 0L) > 1 ? method.uniqueName() : method.shortName()));
-        Catalog next = withMethods(catalog, added);
+        Map<AnnotatedMethod, String> added = CatalogCompiler.inlineNames(catalog, more);
+        Catalog next = compiler.withMethods(catalog, added);
         if (started) {
             checks.forEach(check -> check.accept(next.policies().byName().keySet()));
         }
@@ -295,7 +276,7 @@ public final class PolicyRegistry implements Policies, SmartInitializingSingleto
     }
 
     private void check(Catalog named) {
-        Catalog next = withMethods(named, methods);
+        Catalog next = compiler.withMethods(named, methods);
         var unused = prepare(next);
         // The names in effect too, since the checks take these for all that the application uses.
         Set<String> names = new HashSet<>(names());
@@ -304,7 +285,7 @@ public final class PolicyRegistry implements Policies, SmartInitializingSingleto
     }
 
     private void swap(Catalog named) {
-        Catalog next = withMethods(named, methods);
+        Catalog next = compiler.withMethods(named, methods);
         if (started) {
             adopt(next);
         }
@@ -322,76 +303,12 @@ public final class PolicyRegistry implements Policies, SmartInitializingSingleto
         WebSide side = web.getIfAvailable();
         Runnable takeEffect = side == null ? () -> {} : side.prepare(next);
         if (enabled && (side == null || !side.expectsMoreHandlers())) {
-            checkKeysHaveRequests(next, side != null);
+            CatalogCompiler.checkKeysHaveRequests(next, side != null);
         }
         return takeEffect;
     }
 
-    /** Code that spends from a policy passes one caller for all its limits, so a key such as a header would be ignored. */
-    private static void checkKeysHaveRequests(Catalog catalog, boolean servesRequests) {
-        Set<String> attached = catalog.uses().values().stream()
-                .flatMap(List::stream)
-                .map(use -> use.policy().name())
-                .collect(toSet());
-        for (PolicyRule policy : catalog.policies().byName().values()) {
-            PolicyProperties properties = catalog.propertiesOf(policy);
-            if (!properties.paths().isEmpty()
-                    || !properties.freePaths().isEmpty()
-                    || (servesRequests && attached.contains(policy.name()))) {
-                continue;
-            }
-            for (LimitRule limit : policy.allLimits()) {
-                if (limit.key().parts().stream().anyMatch(Source::needsRequest)) {
-                    throw ConfigLocation.ofPolicy(policy.name())
-                            .mistake(
-                                    ("the limit '%s' counts by %s, which needs a web request, but no path and no web handler leads one"
-                                                    + " to this policy. Add paths, or remove the key and pass the caller from code")
-                                            .formatted(limit.limit().name(), limit.key()));
-                }
-            }
-        }
-    }
-
     private Catalog compile(Map<String, PolicyProperties> written) {
-        return compile(written, catalog.response(), catalog.exempt());
-    }
-
-    private Catalog compile(
-            Map<String, PolicyProperties> written, ResponseProperties response, ExemptProperties exempt) {
-        PolicyCompiler compiler = new PolicyCompiler(response, quotasAllowed);
-        Map<String, PolicyRule> policies = new LinkedHashMap<>();
-        Map<String, PolicyProperties> properties = new LinkedHashMap<>();
-        written.forEach((name, policy) -> {
-            policies.put(Policy.normalizeName(name), compiler.compile(name, policy, false));
-            properties.put(Policy.normalizeName(name), policy);
-        });
-        return new Catalog(
-                new PolicySet(policies, enabled, clock),
-                Map.of(),
-                properties,
-                response,
-                compiler.defaultResponse(),
-                exempt);
-    }
-
-    private Catalog withMethods(Catalog base, Map<AnnotatedMethod, String> added) {
-        Map<String, PolicyRule> policies = new LinkedHashMap<>(base.policies().byName());
-        Map<String, PolicyRule> named = new LinkedHashMap<>(policies);
-        named.values().removeIf(PolicyRule::inline);
-        AnnotationCompiler compiler =
-                new AnnotationCompiler(named, new PolicyCompiler(base.response(), quotasAllowed), environment);
-        Map<AnnotatedMethod, List<PolicyUse>> uses = new LinkedHashMap<>(base.uses());
-        added.forEach((method, name) -> {
-            List<PolicyUse> attached = compiler.compile(method, named.containsKey(name) ? method.uniqueName() : name);
-            attached.forEach(use -> policies.putIfAbsent(use.policy().name(), use.policy()));
-            uses.put(method, attached);
-        });
-        return new Catalog(
-                new PolicySet(policies, enabled, clock),
-                uses,
-                base.properties(),
-                base.response(),
-                base.defaultResponse(),
-                base.exempt());
+        return compiler.compile(written, catalog.response(), catalog.exempt());
     }
 }

@@ -130,12 +130,12 @@ public final class PropertyReader {
                     .bindOrCreate(ROOT, Bindable.of(RateLimitProperties.class), new Handler())
                     .with(policies(new PolicySources(all)));
         } catch (BindException e) {
-            String mend = requireNonNullElse(
+            String advice = requireNonNullElse(
                     TypedValues.adviceFor(e.getTarget().getType().toClass()),
                     String.valueOf(NestedExceptionUtils.getMostSpecificCause(e).getMessage()));
             ConfigurationProperty property = e.getProperty();
-            throw place(e.getName(), property)
-                    .mistake((property == null ? "" : "'" + property.getValue() + "' is not usable: ") + mend);
+            throw locationOf(e.getName(), property)
+                    .mistake((property == null ? "" : "'" + property.getValue() + "' is not usable: ") + advice);
         }
     }
 
@@ -185,7 +185,7 @@ public final class PropertyReader {
         ConfigurationProperty property = source.getConfigurationProperty(name);
         String problem = Schema.problem(name, property == null ? "" : property.getValue());
         if (problem != null) {
-            throw place(name, property).mistake(problem);
+            throw locationOf(name, property).mistake(problem);
         }
     }
 
@@ -198,7 +198,7 @@ public final class PropertyReader {
                         Set.of("policies", "limits", "plans", "units").contains(name.getElement(i - 1, Form.UNIFORM));
                 String other = isEntry ? spellings.putIfAbsent(name.chop(i + 1), spelling) : null;
                 if (other != null && !other.equals(spelling)) {
-                    throw place(name, source.getConfigurationProperty(name))
+                    throw locationOf(name, source.getConfigurationProperty(name))
                             .mistake(
                                     "Spring Boot reads '" + other + "' and '" + spelling + "' as one name. Rename one");
                 }
@@ -216,7 +216,7 @@ public final class PropertyReader {
         return source.getUnderlyingSource() instanceof SystemEnvironmentPropertySource;
     }
 
-    static ConfigLocation place(ConfigurationPropertyName name, @Nullable ConfigurationProperty property) {
+    static ConfigLocation locationOf(ConfigurationPropertyName name, @Nullable ConfigurationProperty property) {
         String origin = origin(property);
         // A map of ours has no origin worth naming.
         return new ConfigLocation(

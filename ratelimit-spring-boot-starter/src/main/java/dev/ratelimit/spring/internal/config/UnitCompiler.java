@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.springframework.util.Assert;
 
@@ -22,10 +23,13 @@ final class UnitCompiler {
     /** The name that a cost gets when it is written as one value, and not by method. */
     static final String ANY_METHOD = "any";
 
-    private static final Set<Source.Type> COST_SOURCES = EnumSet.of(
-            Source.Type.PARAM, Source.Type.QUERY, Source.Type.HEADER, Source.Type.BEAN, Source.Type.EXPRESSION);
+    private static final Set<Source.Type> COST_SOURCES =
+            EnumSet.of(Source.Type.PARAM, Source.Type.QUERY, Source.Type.HEADER, Source.Type.BEAN);
     private static final Set<Source.Type> FINAL_SOURCES =
             EnumSet.of(Source.Type.RESPONSE_HEADER, Source.Type.RESPONSE_BODY, Source.Type.EXPRESSION);
+
+    private static final Pattern OR = Pattern.compile("(?i)\\s+or\\s+");
+    private static final int MAX_SOURCES = 4;
 
     private UnitCompiler() {}
 
@@ -35,14 +39,14 @@ final class UnitCompiler {
         Unit requests = unit(location, Limit.REQUESTS, new UnitProperties(policy.cost(), null, null));
         String resolver = policy.costResolver();
         if (resolver != null && !resolver.isBlank()) {
-            if (requests.source() != null) {
+            if (!requests.sources().isEmpty()) {
                 throw location.at("cost-resolver")
                         .mistake("'cost' already says where the cost is read. Remove one of the two");
             }
             requests = new Unit(
                     Limit.REQUESTS,
                     requests.byMethod(),
-                    new Source(Source.Type.BEAN, resolver),
+                    List.of(new Source(Source.Type.BEAN, resolver)),
                     requests.fixed(),
                     null);
         }
@@ -64,7 +68,26 @@ final class UnitCompiler {
         return units;
     }
 
-    static Source costSource(String text) {
+    /** Reads one place, or several with "or" between them. An expression has its own "or". */
+    static List<Source> costSources(String text) {
+        Source expression = Source.parse(text, Set.of(Source.Type.EXPRESSION));
+        if (expression != null) {
+            return List.of(expression);
+        }
+        List<Source> sources = Stream.of(OR.split(text.strip(), -1))
+                .map(UnitCompiler::costSource)
+                .distinct()
+                .toList();
+        Assert.isTrue(sources.size() <= MAX_SOURCES, "a cost is read from at most " + MAX_SOURCES + " places");
+        return sources;
+    }
+
+    private static Source costSource(String text) {
+        if (text.contains(":") && Source.joinsNames(text)) {
+            throw new IllegalArgumentException(
+                    "'" + text
+                            + "' joins several names. For the highest of them, write: param:max_tokens or param:max_completion_tokens");
+        }
         Source source = Source.parse(text, COST_SOURCES);
         if (source == null) {
             throw new IllegalArgumentException(
@@ -92,7 +115,7 @@ final class UnitCompiler {
         }
         return location.at("cost").read(() -> {
             Map<String, Long> byMethod = new LinkedHashMap<>();
-            Source source = null;
+            List<Source> sources = List.of();
             Long fixed = properties.defaultCost();
             for (Map.Entry<String, String> cost : properties.cost().entrySet()) {
                 if (!cost.getKey().equals(ANY_METHOD)) {
@@ -101,13 +124,14 @@ final class UnitCompiler {
                 } else if (cost.getValue().matches("[-\\d].*")) {
                     fixed = TypedValues.whole(cost.getValue());
                 } else {
-                    source = costSource(cost.getValue());
+                    sources = costSources(cost.getValue());
                 }
             }
             Assert.isTrue(
-                    Stream.of(source, finalCost).noneMatch(it -> it != null && it.type() == Source.Type.EXPRESSION),
+                    Stream.concat(sources.stream(), Stream.ofNullable(finalCost))
+                            .noneMatch(it -> it.type() == Source.Type.EXPRESSION),
                     "an expression needs a method. Put it on a @RateLimited annotation");
-            return new Unit(name, byMethod, source, fixed, finalCost);
+            return new Unit(name, byMethod, sources, fixed, finalCost);
         });
     }
 }

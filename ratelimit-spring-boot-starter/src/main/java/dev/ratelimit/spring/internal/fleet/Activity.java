@@ -135,20 +135,20 @@ public final class Activity extends PeriodicTask {
 
     /** The name of a caller that this instance has seen, as of two seconds ago or later. */
     public synchronized Optional<Name> name(Digest digest) {
-        return seen.find(digest).map(sighting -> nameOf(sighting.caller));
+        return seen.find(digest).map(seenCaller -> nameOf(seenCaller.caller));
     }
 
     /** The same with the whole id, which must not be shown. Empty also if the id was too long to keep. */
     public synchronized Optional<Caller> caller(Digest digest) {
         collect();
-        return seen.find(digest).filter(Sighting::hasWholeId).map(sighting -> sighting.caller);
+        return seen.find(digest).filter(SeenCaller::hasWholeId).map(seenCaller -> seenCaller.caller);
     }
 
     /** Keeps the name of a caller that has an override or a ban. */
     public synchronized void remember(Caller caller) {
         if (!caller.isOnlyDigest()) {
-            Sighting sighting = new Sighting(caller, "", store.millis(), true, naming);
-            seen.add(sighting.key(naming).digest(), sighting);
+            SeenCaller seenCaller = new SeenCaller(caller, "", store.millis(), true, naming);
+            seen.add(seenCaller.key(naming).digest(), seenCaller);
         }
     }
 
@@ -160,8 +160,8 @@ public final class Activity extends PeriodicTask {
     /** Empty unless the caller had a plan, numbers of its own or a billing anchor when the policy last saw it here. */
     public synchronized Optional<Seen> lastSeen(String policy, Caller caller) {
         collect();
-        return Optional.ofNullable(seen.termsOf(Policy.normalizeName(policy), CallerKey.digestOf(caller, naming)))
-                .map(sighting -> new Seen(sighting.caller.countedAs(caller), Instant.ofEpochMilli(sighting.at)));
+        return Optional.ofNullable(seen.termsOf(Policy.normalizeName(policy), caller.digest(naming)))
+                .map(seenCaller -> new Seen(seenCaller.caller.countedAs(caller), Instant.ofEpochMilli(seenCaller.at)));
     }
 
     /** Masks each part that may be a secret. At most a quarter of it shows, and at most its last four characters. */
@@ -204,16 +204,16 @@ public final class Activity extends PeriodicTask {
 
     /** Moves what the request threads have counted into the minutes, and lets old minutes go. */
     private void collect() {
-        Map<Digest, Sighting> frequent = new HashMap<>();
+        Map<Digest, SeenCaller> frequent = new HashMap<>();
         for (Recorder.Batch batch : recorder.drain()) {
             batch.newcomers.forEach(newcomer -> note(newcomer.policy(), newcomer.item().key));
             batch.minutes.forEach((minute, tally) -> {
                 tally.policies.forEach(
                         (policy, counts) -> counts.busiest.items().forEach(item -> note(policy, item.key)));
                 Tally<CallerKey> sum = minutes.computeIfAbsent(minute, same -> new Tally<>());
-                sum.addAll(tally, sighting -> {
-                    CallerKey key = sighting.key(naming);
-                    frequent.put(key.digest(), sighting);
+                sum.addAll(tally, seenCaller -> {
+                    CallerKey key = seenCaller.key(naming);
+                    frequent.put(key.digest(), seenCaller);
                     return key;
                 });
                 sum.trim();
@@ -233,8 +233,8 @@ public final class Activity extends PeriodicTask {
         }
     }
 
-    private void note(String policy, Sighting sighting) {
-        seen.add(policy, sighting.key(naming).digest(), sighting);
+    private void note(String policy, SeenCaller seenCaller) {
+        seen.add(policy, seenCaller.key(naming).digest(), seenCaller);
     }
 
     private static String masked(String id) {

@@ -28,17 +28,17 @@ final class Recorder {
     private static final int NEWCOMERS = 8_192;
 
     /** A caller that a policy has begun to count, and whose item stays up to date until a trim drops it. */
-    record Newcomer(String policy, FrequentItems.Item<Sighting> item) {}
+    record Newcomer(String policy, FrequentItems.Item<SeenCaller> item) {}
 
     /** What one stripe has counted since it was last drained. */
     static final class Batch {
-        final NavigableMap<Long, Tally<Sighting>> minutes = new TreeMap<>();
+        final NavigableMap<Long, Tally<SeenCaller>> minutes = new TreeMap<>();
         final List<Newcomer> newcomers = new ArrayList<>();
         private long minute = Long.MIN_VALUE;
-        private Tally<Sighting> current = new Tally<>();
+        private Tally<SeenCaller> current = new Tally<>();
         private int roomBeforeTrim = Tally.BUDGET;
 
-        private Tally<Sighting> of(long wanted) {
+        private Tally<SeenCaller> of(long wanted) {
             if (wanted != minute) {
                 minute = wanted;
                 current = minutes.computeIfAbsent(wanted, same -> new Tally<>());
@@ -151,7 +151,7 @@ final class Recorder {
             }
         }
         boolean refused = !decision.admitted() && refuses(policy, decision);
-        Tally.Counts<Sighting> counts =
+        Tally.Counts<SeenCaller> counts =
                 batch.of(Math.floorDiv(at, Tally.MINUTE_MILLIS)).of(policy);
         if (newPolicy && (refused || decision.admitted())) {
             int step = (int) (Math.floorMod(at, Tally.MINUTE_MILLIS) / Tally.STEP_MILLIS);
@@ -161,19 +161,20 @@ final class Recorder {
             return;
         }
         boolean listed = usage.overridden() || usage.extra() > 0 || usage.ban().isPresent();
-        Sighting sighting = new Sighting(caller, usage.limit().name(), at, listed, naming);
-        FrequentItems.Item<Sighting> item = newCaller ? counts.busiest.add(sighting) : counts.busiest.get(sighting);
+        SeenCaller seenCaller = new SeenCaller(caller, usage.limit().name(), at, listed, naming);
+        FrequentItems.Item<SeenCaller> item =
+                newCaller ? counts.busiest.add(seenCaller) : counts.busiest.get(seenCaller);
         if (item != null) {
-            item.key = item.key.or(sighting);
+            item.key = item.key.or(seenCaller);
         }
         if (newCaller && item != null && item.count == 1) {
             batch.roomBeforeTrim--;
             int room = NEWCOMERS / stripes.length;
-            if (batch.newcomers.size() < room || (batch.newcomers.size() < 2 * room && sighting.isNotable())) {
+            if (batch.newcomers.size() < room || (batch.newcomers.size() < 2 * room && seenCaller.isNotable())) {
                 batch.newcomers.add(new Newcomer(policy, item));
             }
         }
-        if (newCaller && refused && counts.mostRefused.add(sighting).count == 1) {
+        if (newCaller && refused && counts.mostRefused.add(seenCaller).count == 1) {
             batch.roomBeforeTrim--;
         }
     }

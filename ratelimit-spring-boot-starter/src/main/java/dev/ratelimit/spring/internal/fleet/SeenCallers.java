@@ -18,56 +18,56 @@ final class SeenCallers {
 
     private record OnPolicy(String policy, Digest caller) {}
 
-    private final Map<Digest, Sighting> strangers = mostRecent(MAX_STRANGERS);
-    private final Map<Digest, Sighting> notable = mostRecent(MAX_NOTABLE);
-    private final Map<Digest, Sighting> listed = mostRecent(MAX_NOTABLE);
-    private final Map<OnPolicy, Sighting> termsOfStrangers = mostRecent(MAX_STRANGERS);
-    private final Map<OnPolicy, Sighting> terms = mostRecent(MAX_NOTABLE);
-    private Map<Digest, Sighting> ranked = Map.of();
+    private final Map<Digest, SeenCaller> strangers = mostRecent(MAX_STRANGERS);
+    private final Map<Digest, SeenCaller> notable = mostRecent(MAX_NOTABLE);
+    private final Map<Digest, SeenCaller> listed = mostRecent(MAX_NOTABLE);
+    private final Map<OnPolicy, SeenCaller> termsOfStrangers = mostRecent(MAX_STRANGERS);
+    private final Map<OnPolicy, SeenCaller> terms = mostRecent(MAX_NOTABLE);
+    private Map<Digest, SeenCaller> ranked = Map.of();
 
-    void add(Digest digest, Sighting sighting) {
-        (sighting.listed ? listed : sighting.isNotable() ? notable : strangers).put(digest, sighting);
+    void add(Digest digest, SeenCaller seenCaller) {
+        (seenCaller.listed ? listed : seenCaller.isNotable() ? notable : strangers).put(digest, seenCaller);
     }
 
-    void add(String policy, Digest digest, Sighting sighting) {
-        add(digest, sighting);
+    void add(String policy, Digest digest, SeenCaller seenCaller) {
+        add(digest, seenCaller);
         OnPolicy key = new OnPolicy(policy, digest);
-        Sighting known = termsOf(policy, digest);
+        SeenCaller known = termsOf(policy, digest);
         terms.remove(key);
         termsOfStrangers.remove(key);
-        Sighting latest = known == null ? sighting : known.or(sighting);
+        SeenCaller latest = known == null ? seenCaller : known.or(seenCaller);
         if (latest.hasTerms()) {
             (latest.isNotable() ? terms : termsOfStrangers).put(key, latest);
         }
     }
 
     /** Keeps the names of the callers in this instance's rankings, for as long as they are there. */
-    void keep(Stream<Digest> digests, Map<Digest, Sighting> justSeen) {
-        Map<Digest, Sighting> next = new HashMap<>();
+    void keep(Stream<Digest> digests, Map<Digest, SeenCaller> justSeen) {
+        Map<Digest, SeenCaller> next = new HashMap<>();
         digests.forEach(
                 digest -> next.computeIfAbsent(digest, same -> justSeen.getOrDefault(digest, ranked.get(digest))));
         ranked = next;
     }
 
-    Optional<Sighting> find(Digest digest) {
+    Optional<SeenCaller> find(Digest digest) {
         return Stream.of(ranked, listed, notable, strangers)
                 .flatMap(callers -> Stream.ofNullable(callers.get(digest)))
                 .findFirst();
     }
 
     @Nullable
-    Sighting termsOf(String policy, Digest digest) {
+    SeenCaller termsOf(String policy, Digest digest) {
         OnPolicy key = new OnPolicy(policy, digest);
         return terms.getOrDefault(key, termsOfStrangers.get(key));
     }
 
     /** Not a cache that weighs frequency: the customer who has just been refused once is the one that support asks about. */
-    private static <K> Map<K, Sighting> mostRecent(int max) {
+    private static <K> Map<K, SeenCaller> mostRecent(int max) {
         return new LinkedHashMap<>(16, 0.75f, true) {
             private static final long serialVersionUID = 1L;
 
             @Override
-            protected boolean removeEldestEntry(Map.Entry<K, Sighting> eldest) {
+            protected boolean removeEldestEntry(Map.Entry<K, SeenCaller> eldest) {
                 return size() > max;
             }
         };

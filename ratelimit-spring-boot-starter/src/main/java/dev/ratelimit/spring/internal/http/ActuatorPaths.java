@@ -41,10 +41,10 @@ record ActuatorPaths(List<String> probes, @Nullable String endpoint) {
                 .values()
                 .stream()
                 .flatMap(group -> Stream.ofNullable(group.additionalPath()))
-                .forEach(path -> paths.add("/" + path.substring(path.indexOf(':') + 1)));
+                .forEach(path -> paths.add(path.substring(path.indexOf(':') + 1)));
         return new ActuatorPaths(
-                ACTUATOR ? paths.stream().map(ActuatorPaths::tidy).toList() : List.of(),
-                hasEndpoint && !hasOwnPort(environment) ? tidy(pathOf("ratelimit", environment)) : null);
+                ACTUATOR ? paths.stream().map(WebStack::prefix).toList() : List.of(),
+                hasEndpoint && !hasOwnPort(environment) ? WebStack.prefix(pathOf("ratelimit", environment)) : null);
     }
 
     /** Tells whether Actuator listens on a port of its own, which no filter of the application sees. */
@@ -56,17 +56,13 @@ record ActuatorPaths(List<String> probes, @Nullable String endpoint) {
     }
 
     static String basePath(Environment environment) {
-        return environment
-                .getProperty("management.endpoints.web.base-path", "/actuator")
-                .replaceFirst("/$", "");
+        return WebStack.prefix(environment.getProperty("management.endpoints.web.base-path", "/actuator"));
     }
 
     /** Removes the policies that would limit a probe. One that guards authentication stays if there are credentials to check. */
-    void spareProbes(RequestView request, List<Match> matches) {
+    void excludeProbes(RequestView request, List<Match> matches) {
         for (String probe : probes) {
-            if (request.path().isAlwaysUnder(probe)
-                    && WebStack.MAIN.equals(request.dispatcher())
-                    && Set.of("GET", "HEAD").contains(request.method())) {
+            if (isUnder(probe, request) && Set.of("GET", "HEAD").contains(request.method())) {
                 matches.removeIf(match -> !names(match.policy(), probe, request.path())
                         && !(match.policy().hasWorkAt(Stage.BEFORE_AUTHENTICATION)
                                 && (request.query() != null || Credentials.areCarriedBy(request))));
@@ -75,8 +71,8 @@ record ActuatorPaths(List<String> probes, @Nullable String endpoint) {
     }
 
     /** For the policies that come after authentication. Those before it go on guarding the operators' passwords. */
-    List<Match> spareEndpoint(RequestView request, List<Match> matches) {
-        return endpoint != null && request.path().isAlwaysUnder(endpoint) && WebStack.MAIN.equals(request.dispatcher())
+    List<Match> excludeEndpoint(RequestView request, List<Match> matches) {
+        return endpoint != null && isUnder(endpoint, request)
                 ? matches.stream()
                         .filter(match -> names(match.policy(), endpoint, request.path()))
                         .toList()
@@ -88,8 +84,8 @@ record ActuatorPaths(List<String> probes, @Nullable String endpoint) {
                 + environment.getProperty("management.endpoints.web.path-mapping." + endpoint, endpoint);
     }
 
-    private static String tidy(String path) {
-        return path.replaceAll("/+", "/").replaceFirst("/$", "");
+    private static boolean isUnder(String prefix, RequestView request) {
+        return request.path().isAlwaysUnder(prefix) && WebStack.MAIN.equals(request.dispatcher());
     }
 
     private static boolean names(HttpPolicy policy, String prefix, RequestPath path) {

@@ -9,7 +9,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Reads IP addresses, and never asks DNS. */
-public final class Addresses {
+final class Addresses {
 
     private static final int MAX_LENGTH = 100;
     /** How translators wrap an IPv4 address, which is then the last four bytes: mapped, SIIT and the two NAT64 prefixes. */
@@ -81,8 +81,9 @@ public final class Addresses {
     }
 
     /** The same for an address as a person writes it. */
-    public static String group(String text) {
-        byte[] address = parse(text.endsWith("/64") ? text.substring(0, text.length() - 3) : text);
+    static String group(String text) {
+        String bare = text.strip();
+        byte[] address = parse(bare.endsWith("/64") ? bare.substring(0, bare.length() - 3) : bare);
         return address == null ? text : group(address);
     }
 }

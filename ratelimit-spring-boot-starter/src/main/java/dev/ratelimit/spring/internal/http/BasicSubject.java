@@ -30,7 +30,7 @@ record BasicSubject(RequestSubject request, String name) implements Subject {
         if (part.type() != Source.Type.PARAM) {
             return request.values(part);
         }
-        String folded = KeySpellings.fold(name);
+        String folded = CallerIds.fold(name);
         return List.of(folded.isEmpty() ? substitute() : Caller.of(part.type().kind(), folded));
     }
 

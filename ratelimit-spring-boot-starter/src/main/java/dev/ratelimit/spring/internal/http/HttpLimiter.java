@@ -3,7 +3,6 @@ package dev.ratelimit.spring.internal.http;
 import static java.util.Objects.requireNonNull;
 
 import dev.ratelimit.Caller;
-import dev.ratelimit.Claim;
 import dev.ratelimit.Decision;
 import dev.ratelimit.Overrides;
 import dev.ratelimit.RateLimiter;
@@ -12,11 +11,8 @@ import dev.ratelimit.spring.internal.policy.Charges;
 import dev.ratelimit.spring.internal.policy.ClaimList;
 import dev.ratelimit.spring.internal.policy.InvalidRequestException;
 import dev.ratelimit.spring.internal.policy.LimitRule;
-import dev.ratelimit.spring.internal.policy.PolicyRule;
-import dev.ratelimit.spring.internal.policy.Source;
+import dev.ratelimit.spring.internal.policy.PossibleOffences;
 import dev.ratelimit.spring.internal.policy.Stage;
-import dev.ratelimit.spring.internal.policy.Subject;
-import dev.ratelimit.spring.internal.policy.Suspects;
 import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -33,7 +29,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class HttpLimiter {
 
-    /** The decisions that a request can meet, in their order. The last takes the place of the one before it. */
+    /** The decisions that a request can meet, in their order. */
     public enum Phase {
         /** If it {@linkplain HttpRules#guardsBasicOf tries a password}, with the matches of the first filter. */
         BASIC,
@@ -44,11 +40,18 @@ public final class HttpLimiter {
         /** For a 403 to such a request, with the same matches. Only bans concern it. */
         ANONYMOUS_DENIAL;
 
+        /** The one in which the policies of a stage count their own limits. */
+        public static Phase of(Stage stage) {
+            return stage == Stage.BEFORE_AUTHENTICATION ? BEFORE_AUTHENTICATION : AFTER_AUTHENTICATION;
+        }
+
         /** Tells whether the request was turned away with nobody signed in. */
         public boolean isAnonymous() {
             return this == FAILED_AUTHENTICATION || this == ANONYMOUS_DENIAL;
         }
     }
+
+    public final RequestQueries queries;
 
     private final ClientAddresses addresses;
     private final Overrides overrides;
@@ -57,6 +60,7 @@ public final class HttpLimiter {
     public HttpLimiter(ClientAddresses addresses, Overrides overrides) {
         this.overrides = overrides;
         this.addresses = addresses;
+        this.queries = new RequestQueries(addresses, overrides);
     }
 
     /** The policies that the first filter has work for. An address that a rule has banned gets no password checked. */
@@ -86,9 +90,9 @@ public final class HttpLimiter {
             // Any policy may have a ban for a request that authentication has turned away.
             boolean turnedAway = phase.isAnonymous() && !state.hasReachedHandler();
             ClaimList claims = claims(state, phase, turnedAway ? state.rules.match(request) : matches, request, true);
-            Suspects suspects = claims.suspects();
-            if (suspects != null) {
-                state.suspect(phase, suspects);
+            PossibleOffences offences = claims.offences();
+            if (offences != null) {
+                state.addOffences(phase, offences);
             }
             return claims;
         } catch (InvalidRequestException invalid) {
@@ -111,7 +115,7 @@ public final class HttpLimiter {
         }
         RequestSubject subject = new RequestSubject(request, state.rules, addresses);
         if (phase == Phase.BASIC) {
-            addBasic(state, claims, matches, subject, request);
+            BasicSignIns.addClaims(state, claims, matches, subject, request);
             return claims;
         }
         for (Match match : matches) {
@@ -139,15 +143,7 @@ public final class HttpLimiter {
                                 .toList(),
                         subject);
             } else if (policy.guardsSignIn && state.basic != null) {
-                // The Basic name has been counted, so a request with no other name is not counted by address in its
-                // place.
-                claims.spend(
-                        match.use(),
-                        limits.stream()
-                                .filter(limit -> !HttpPolicy.countsUserNames(limit)
-                                        || !namesIn(limit, subject).isEmpty())
-                                .toList(),
-                        subject);
+                claims.spend(match.use(), BasicSignIns.stillToCount(limits, subject), subject);
             } else {
                 claims.spend(match.use(), limits, subject);
             }
@@ -172,10 +168,10 @@ public final class HttpLimiter {
     /** Notes a decision on the claims. Returns the answer if the request may not go on. */
     public static @Nullable RefusalResponse record(
             RequestState state, Phase phase, ClaimList claims, Decision decision) {
-        Suspects suspects = state.suspects();
-        if (suspects != null) {
+        PossibleOffences offences = state.offences();
+        if (offences != null) {
             // The adapter waits for it before the response leaves.
-            var unused = suspects.record(claims, decision);
+            var unused = offences.record(claims, decision);
         }
         if (phase == Phase.BASIC && decision.admitted()) {
             // It is no part of the request's own budget, so the headers do not describe it.
@@ -190,57 +186,6 @@ public final class HttpLimiter {
             return RefusalResponse.of(invalid);
         }
         return decision.admitted() ? null : RefusalResponse.of(state, claims.refusal(decision));
-    }
-
-    /** The policy for {@link #reading}, or an {@link IllegalArgumentException} if there is none. */
-    public static HttpPolicy policy(HttpRules rules, String name) {
-        return rules.policy(name)
-                .orElseThrow(() -> new IllegalArgumentException("There is no rate-limit policy named '" + name + "'"));
-    }
-
-    /** Claims that read the request's usage of each limit of a policy. */
-    public List<Claim> reading(HttpRules rules, HttpPolicy policy, RequestView request) {
-        ClaimList claims = new ClaimList(overrides, List.of());
-        // Failed authentications concern only those who are not signed in.
-        List<LimitRule> limits = request.principal() == null ? policy.rule.allLimits() : policy.rule.limits();
-        claims.read(policy.byPath.use(), limits, subject(rules, policy.rule, request));
-        return claims.claims();
-    }
-
-    /** The request as a policy sees it, for a limited method that the request has called. */
-    public Subject subjectOfCall(
-            HttpRules rules, PolicyRule policy, RequestView request, @Nullable RequestState state) {
-        return subject(rules, policy, request).calledIn(state);
-    }
-
-    private RequestSubject subject(HttpRules rules, PolicyRule policy, RequestView request) {
-        Match match = (policy.ban() == null ? policy.limits() : policy.keyed())
-                        .stream()
-                                .anyMatch(limit -> limit.key().has(Source.Type.PATH)
-                                        || limit.key().has(Source.Type.ROUTE))
-                ? rules.match(request).stream()
-                        .filter(it -> it.policy().rule.name().equals(policy.name()))
-                        .findFirst()
-                        .orElse(null)
-                : null;
-        return new RequestSubject(request, rules, addresses).within(match);
-    }
-
-    /** Tells whether the request is exempt from a policy, and so are the limited methods that it calls. A ban by hand ends that. */
-    public boolean exempts(HttpRules rules, PolicyRule policy, RequestView request) {
-        if (!rules.exemptionsOf(policy).cover(new RequestSubject(request, rules, addresses), request)) {
-            return false;
-        }
-        ClaimList bans = new ClaimList(overrides, List.of());
-        if (overrides.hasBans(policy.name())) {
-            bans.refuseBannedByHand(
-                    policy.use(),
-                    policy.limits().stream()
-                            .filter(limit -> !limit.key().has(Source.Type.EXPRESSION))
-                            .toList(),
-                    subject(rules, policy, request));
-        }
-        return bans.claims().isEmpty();
     }
 
     /** Tells of policies that never saw a request, because a filter served it. That cannot always be known at start-up. */
@@ -269,58 +214,14 @@ public final class HttpLimiter {
         if (phase.isAnonymous()) {
             return !state.hasReachedHandler();
         }
-        if ((policy.stage == Stage.BEFORE_AUTHENTICATION) == (phase == Phase.BEFORE_AUTHENTICATION)) {
-            return true;
-        }
-        return phase == Phase.BEFORE_AUTHENTICATION && policy.bansEarly;
+        return phase == Phase.of(policy.stage) || (phase == Phase.BEFORE_AUTHENTICATION && policy.bansEarly);
     }
 
     private static List<LimitRule> limitsOf(HttpPolicy policy, Phase phase) {
-        if (phase == Phase.ANONYMOUS_DENIAL) {
-            return List.of();
-        }
+
         if (phase == Phase.FAILED_AUTHENTICATION) {
             return Stream.ofNullable(policy.rule.failedAuthentications()).toList();
         }
-        return (policy.stage == Stage.BEFORE_AUTHENTICATION) == (phase == Phase.BEFORE_AUTHENTICATION)
-                ? policy.rule.limits()
-                : List.of();
-    }
-
-    /** On the policy's own paths the ordinary decision counts the address, and the name if the request gives it too. */
-    private static void addBasic(
-            RequestState state, ClaimList claims, List<Match> matches, RequestSubject subject, RequestView request) {
-        BasicSubject basic = new BasicSubject(subject, requireNonNull(Credentials.basicName(request)));
-        state.signIn().triesBasic(basic.name());
-        for (HttpPolicy policy : state.rules.signInPolicies) {
-            if (request.path().readings.stream()
-                            .allMatch(
-                                    reading -> PathRule.anyMatches(policy.scope.excluded(), request.method(), reading))
-                    || policy.exemptions.cover(subject, request)) {
-                continue;
-            }
-            Match own = matches.stream()
-                    .filter(match -> match.policy().equals(policy) && match.charge() == Match.Charge.COST)
-                    .findFirst()
-                    .orElse(null);
-            subject.within(own);
-            claims.spend(
-                    policy.byPath.use(),
-                    policy.rule.limits().stream()
-                            .filter(limit -> (own == null || !own.use().covers(limit, request.method()))
-                                    ? limit.refundOn().coversSuccess()
-                                    : HttpPolicy.countsUserNames(limit)
-                                            && !namesIn(limit, subject).containsAll(namesIn(limit, basic)))
-                            .toList(),
-                    basic);
-            claims.guard(policy.byPath.use(), List.of(), basic, false);
-        }
-    }
-
-    private static List<Caller> namesIn(LimitRule limit, Subject subject) {
-        return limit.key().parts().stream()
-                .filter(part -> part.type() == Source.Type.PARAM)
-                .flatMap(part -> subject.values(part).stream())
-                .toList();
+        return phase == Phase.of(policy.stage) ? policy.rule.limits() : List.of();
     }
 }

@@ -81,14 +81,14 @@ public final class HttpRules {
                     .filter(match -> match.policy().hasWorkAt(stage))
                     .toList();
         }
-        return stage == Stage.AFTER_AUTHENTICATION ? actuator.spareEndpoint(request, matches) : matches;
+        return stage == Stage.AFTER_AUTHENTICATION ? actuator.excludeEndpoint(request, matches) : matches;
     }
 
     /** The policies of both stages. */
     public List<Match> match(RequestView request) {
         RouteTable table = routesOf(request);
-        RouteTable.Fit fit = table.find(request, Stage.AFTER_AUTHENTICATION);
-        return match(everything, request, fit != null ? fit : table.find(request, Stage.BEFORE_AUTHENTICATION));
+        RouteTable.Found found = table.find(request, Stage.AFTER_AUTHENTICATION);
+        return match(everything, request, found != null ? found : table.find(request, Stage.BEFORE_AUTHENTICATION));
     }
 
     /** If so, the first filter must see each response's status. */
@@ -106,7 +106,7 @@ public final class HttpRules {
         return everything.match(
                 RequestPath.of(path),
                 method,
-                route == null ? null : new RouteTable.Fit(PathSamples.ANY, route.attachments),
+                route == null ? null : new RouteTable.Found(PathSamples.ANY, route.attachments),
                 true);
     }
 
@@ -145,11 +145,11 @@ public final class HttpRules {
         return dispatcher == null ? RouteTable.EMPTY : routes.getOrDefault(dispatcher, RouteTable.EMPTY);
     }
 
-    private List<Match> match(PolicyMatcher matcher, RequestView request, RouteTable.@Nullable Fit fit) {
+    private List<Match> match(PolicyMatcher matcher, RequestView request, RouteTable.@Nullable Found found) {
         List<Match> matches =
-                matcher.match(request.path(), request.method(), fit, WebStack.MAIN.equals(request.dispatcher()));
+                matcher.match(request.path(), request.method(), found, WebStack.MAIN.equals(request.dispatcher()));
         if (!matches.isEmpty()) {
-            actuator.spareProbes(request, matches);
+            actuator.excludeProbes(request, matches);
         }
         return matches;
     }

@@ -117,10 +117,11 @@ final class HttpRulesCompiler {
             }
         }
         for (Unit unit : use.units().values()) {
-            Source source = unit.source();
-            if (source != null && source.type() == Source.Type.BEAN) {
-                location.at(unit.name().equals(Limit.REQUESTS) ? "cost-resolver" : "units." + unit.name())
-                        .read(() -> bean(source.name(), stack.beanTypes().cost()));
+            for (Source source : unit.sources()) {
+                if (source.type() == Source.Type.BEAN) {
+                    location.at(unit.name().equals(Limit.REQUESTS) ? "cost-resolver" : "units." + unit.name())
+                            .read(() -> bean(source.name(), stack.beanTypes().cost()));
+                }
             }
         }
     }

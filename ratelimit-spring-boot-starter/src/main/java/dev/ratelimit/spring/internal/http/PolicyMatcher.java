@@ -42,16 +42,16 @@ final class PolicyMatcher {
      *
      * @param mainDispatcher whether patterns may leave out the servlet's prefix
      */
-    List<Match> match(RequestPath path, String method, RouteTable.@Nullable Fit fit, boolean mainDispatcher) {
+    List<Match> match(RequestPath path, String method, RouteTable.@Nullable Found route, boolean mainDispatcher) {
         List<Entry> entries = index.isEmpty() ? List.of() : index.candidates(path);
-        if (entries.isEmpty() && fit == null) {
+        if (entries.isEmpty() && route == null) {
             return List.of();
         }
         List<Match> matches = new ArrayList<>(2);
-        if (fit != null) {
-            for (HttpPolicy.Attachment attachment : fit.attachments()) {
+        if (route != null) {
+            for (HttpPolicy.Attachment attachment : route.attachments()) {
                 if (wanted.test(attachment.policy())) {
-                    add(matches, attachment, new PathRule(Methods.ALL, fit.pattern()), path.readings, method);
+                    add(matches, attachment, new PathRule(Methods.ALL, route.pattern()), path.readings, method);
                 }
             }
         }

@@ -1,7 +1,6 @@
 package dev.ratelimit.spring.internal.http;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
 
 import dev.ratelimit.Decision;
 import dev.ratelimit.Outcome;
@@ -21,7 +20,6 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
-import org.springframework.boot.json.JsonWriter;
 
 /**
  * The answer to a request that is not admitted. A filter writes it straight to the response.
@@ -94,30 +92,8 @@ public record RefusalResponse(
         BodyFormat format = invalid.format() == BodyFormat.ENVELOPE || invalid.format() == BodyFormat.OAUTH
                 ? invalid.format()
                 : BodyFormat.PROBLEM;
-        String body = switch (format) {
-            case ENVELOPE ->
-                json(
-                        "error",
-                        members(
-                                "type",
-                                "invalid_request_error",
-                                "code",
-                                "invalid_request",
-                                "message",
-                                invalid.getMessage()));
-            case OAUTH -> json("error", "invalid_request", "error_description", invalid.getMessage());
-            default ->
-                json(
-                        "type",
-                        "about:blank",
-                        "title",
-                        invalid.status() == 413 ? "Content Too Large" : "Bad Request",
-                        "status",
-                        invalid.status(),
-                        "detail",
-                        invalid.getMessage());
-        };
-        return new RefusalResponse(invalid.status(), Map.of(), format.contentType(), body, format, null);
+        return new RefusalResponse(
+                invalid.status(), Map.of(), format.contentType(), RefusalBodies.of(format, invalid), format, null);
     }
 
     private static RefusalResponse of(
@@ -147,59 +123,8 @@ public record RefusalResponse(
                         refusal.status(),
                         headers,
                         format.contentType(),
-                        builtIn(format, refusal, unavailable),
+                        RefusalBodies.of(format, refusal),
                         format,
                         exceeded);
-    }
-
-    private static String builtIn(BodyFormat format, Refusal refusal, boolean unavailable) {
-        return switch (format) {
-            case ENVELOPE ->
-                json(
-                        "error",
-                        members(
-                                "type", unavailable ? "api_error" : "rate_limit_error",
-                                "code",
-                                        requireNonNullElse(
-                                                refusal.code(), unavailable ? "service_unavailable" : "rate_limited"),
-                                "message", refusal.message(),
-                                "doc_url", refusal.url()));
-            case OAUTH ->
-                json(
-                        "error",
-                        requireNonNullElse(refusal.code(), "temporarily_unavailable"),
-                        "error_description",
-                        refusal.message(),
-                        "error_uri",
-                        refusal.url());
-            case PROBLEM, CUSTOM, EXCEPTION ->
-                json(
-                        "type",
-                        requireNonNullElse(refusal.url(), "about:blank"),
-                        "title",
-                        refusal.title(),
-                        "status",
-                        refusal.status(),
-                        "detail",
-                        refusal.message(),
-                        "code",
-                        refusal.code());
-        };
-    }
-
-    private static String json(@Nullable Object... pairs) {
-        return JsonWriter.standard().writeToString(members(pairs));
-    }
-
-    /** Pairs of a name and a value. Absent values are left out. */
-    public static Map<String, Object> members(@Nullable Object... pairs) {
-        Map<String, Object> members = new LinkedHashMap<>();
-        for (int i = 0; i < pairs.length; i += 2) {
-            Object value = pairs[i + 1];
-            if (value != null) {
-                members.put(String.valueOf(pairs[i]), value);
-            }
-        }
-        return members;
     }
 }

@@ -11,9 +11,9 @@ import dev.ratelimit.spring.RateLimitExceededException;
 import dev.ratelimit.spring.internal.policy.AppliedLimit;
 import dev.ratelimit.spring.internal.policy.Charges;
 import dev.ratelimit.spring.internal.policy.LimitRule;
+import dev.ratelimit.spring.internal.policy.PossibleOffences;
 import dev.ratelimit.spring.internal.policy.ResponseForm;
 import dev.ratelimit.spring.internal.policy.Source;
-import dev.ratelimit.spring.internal.policy.Suspects;
 import dev.ratelimit.spring.internal.policy.UserCode;
 import java.security.Principal;
 import java.util.List;
@@ -51,9 +51,9 @@ public final class RequestState {
 
     private final SignIn signIn = new SignIn();
     private @Nullable String requestId;
-    private volatile @Nullable Suspects suspects;
+    private volatile @Nullable PossibleOffences offences;
     /** Those that the attempt with HTTP Basic has added, until it turns out to be good. */
-    private @Nullable Suspects suspectsOfBasic;
+    private @Nullable PossibleOffences offencesOfBasic;
 
     private volatile @Nullable RequestView firstHandled;
 
@@ -105,7 +105,7 @@ public final class RequestState {
             if (basic != null || signIn.reported()) {
                 signIn.reachedHandler(request.header("Authorization") != null);
                 var unused = settleBasic(NO_STATUS);
-                acquitGoodBasic();
+                dropOffencesOfGoodBasic();
             }
         }
     }
@@ -124,8 +124,8 @@ public final class RequestState {
         if (!signedIn && !staleCredentials) {
             return status == 401 ? HttpLimiter.Phase.FAILED_AUTHENTICATION : HttpLimiter.Phase.ANONYMOUS_DENIAL;
         }
-        acquitGoodBasic();
-        Suspects noted = suspects;
+        dropOffencesOfGoodBasic();
+        PossibleOffences noted = offences;
         if (noted != null && staleCredentials) {
             noted.clear();
         }
@@ -133,8 +133,8 @@ public final class RequestState {
     }
 
     /** Tells whether a filter has served the request, as opposed to turning it away. */
-    public boolean wasServedByFilter(int status, BooleanSupplier isSecurityEndpoint) {
-        return !hasReachedHandler() && (status / 100 == 2 || (status != 403 && isSecurityEndpoint.getAsBoolean()));
+    public boolean wasServedByFilter(int status, BooleanSupplier isSecurityUrl) {
+        return !hasReachedHandler() && (status / 100 == 2 || (status != 403 && isSecurityUrl.getAsBoolean()));
     }
 
     public boolean hasReachedHandler() {
@@ -177,12 +177,12 @@ public final class RequestState {
     }
 
     public boolean needsSettlement() {
-        return charges.needsSettlement() || basic != null || suspects != null;
+        return charges.needsSettlement() || basic != null || offences != null;
     }
 
     /** Counts the request for the ban rules, if its status is an offence. Only the first call has an effect. */
     public CompletableFuture<Void> countOffences(int status) {
-        Suspects noted = suspects;
+        PossibleOffences noted = offences;
         return noted == null ? CompletableFuture.completedFuture(null) : noted.count(status);
     }
 
@@ -191,7 +191,7 @@ public final class RequestState {
      * force. Blocks only for an offence.
      */
     public void awaitOffence(int status) {
-        Suspects noted = suspects;
+        PossibleOffences noted = offences;
         if (noted != null) {
             noted.countIfOffence(status).join();
         }
@@ -199,7 +199,7 @@ public final class RequestState {
 
     /** Takes a limited method's refusal as the request's answer. Never blocks. */
     public void answeredBy(RefusalResponse answer) {
-        Suspects noted = suspects;
+        PossibleOffences noted = offences;
         RateLimitExceededException exceeded = answer.refusal();
         if (noted != null && exceeded != null) {
             var unused = noted.countRefusal(exceeded.refusal());
@@ -212,9 +212,9 @@ public final class RequestState {
             charges.warnOfMissingBodyCosts();
         }
         charges.reportFrom(Source.Type.RESPONSE_HEADER, source -> responseHeaders.apply(source.name()));
-        CompletableFuture<Void> offences = countOffences(status);
+        CompletableFuture<Void> counted = countOffences(status);
         CompletableFuture<Void> own = charges.settle(applied -> refunds(applied.rule(), status));
-        return basic == null && offences.isDone() ? own : CompletableFuture.allOf(settleBasic(status), offences, own);
+        return basic == null && counted.isDone() ? own : CompletableFuture.allOf(settleBasic(status), counted, own);
     }
 
     /**
@@ -226,23 +226,23 @@ public final class RequestState {
     }
 
     @Nullable
-    Suspects suspects() {
-        return suspects;
+    PossibleOffences offences() {
+        return offences;
     }
 
-    void suspect(HttpLimiter.Phase phase, Suspects more) {
-        Suspects noted = suspects;
-        suspects = noted == null ? more : noted.addAll(more);
+    void addOffences(HttpLimiter.Phase phase, PossibleOffences more) {
+        PossibleOffences noted = offences;
+        offences = noted == null ? more : noted.addAll(more);
         if (phase == HttpLimiter.Phase.BASIC) {
-            suspectsOfBasic = more.copy();
+            offencesOfBasic = more.copy();
         }
     }
 
     /** The sign-in policy met the request only for its password, so what happens after that is not its concern. */
-    private void acquitGoodBasic() {
-        if (suspectsOfBasic != null && signIn.basicPassed(hasReachedHandler())) {
-            requireNonNull(suspects).removeAll(suspectsOfBasic);
-            suspectsOfBasic = null;
+    private void dropOffencesOfGoodBasic() {
+        if (offencesOfBasic != null && signIn.basicPassed(hasReachedHandler())) {
+            requireNonNull(offences).removeAll(offencesOfBasic);
+            offencesOfBasic = null;
         }
     }
 

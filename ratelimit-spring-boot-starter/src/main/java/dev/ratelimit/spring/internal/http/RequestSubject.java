@@ -6,10 +6,10 @@ import static java.util.Objects.requireNonNullElseGet;
 
 import dev.ratelimit.Caller;
 import dev.ratelimit.spring.internal.policy.Key;
+import dev.ratelimit.spring.internal.policy.PossibleOffences;
 import dev.ratelimit.spring.internal.policy.RequestRoute;
 import dev.ratelimit.spring.internal.policy.Source;
 import dev.ratelimit.spring.internal.policy.Subject;
-import dev.ratelimit.spring.internal.policy.Suspects;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -24,8 +24,8 @@ import org.springframework.core.convert.TypeDescriptor;
 /** Turns a request's facts into callers and costs. Each answer is worked out when first needed. */
 final class RequestSubject implements Subject {
 
-    /** All sign-ins whose name we cannot read share one count, or each could guess at any name. No folded name has capitals. */
-    private static final Caller HIDDEN_NAME = Caller.of(Source.Type.PARAM.kind(), "HIDDEN");
+    /** All sign-ins whose name we cannot read share one count, or each could guess at any name. No folded name has a control character. */
+    private static final Caller HIDDEN_NAME = Caller.of(Source.Type.PARAM.kind(), "\0");
 
     /** Folding a text takes time, and a client could send thousands that all fold to one. */
     private static final int MAX_SPELLINGS = 4 * Key.MAX_VALUES;
@@ -34,7 +34,7 @@ final class RequestSubject implements Subject {
     private final HttpRules rules;
     private final ClientAddresses addresses;
     private @Nullable Match match;
-    private @Nullable Suspects suspects;
+    private @Nullable PossibleOffences offences;
     private ClientAddresses.@Nullable Client client;
     private @Nullable Caller address;
     private @Nullable Caller caller;
@@ -54,7 +54,7 @@ final class RequestSubject implements Subject {
 
     /** Answers for a limited method that the request has called. */
     RequestSubject calledIn(@Nullable RequestState state) {
-        suspects = state == null ? null : state.suspects();
+        offences = state == null ? null : state.offences();
         return this;
     }
 
@@ -78,7 +78,7 @@ final class RequestSubject implements Subject {
     @Override
     public Caller substitute() {
         if (address == null) {
-            address = Caller.of("ip", client().id());
+            address = Caller.of(Source.Type.IP.kind(), client().id());
         }
         return address;
     }
@@ -90,11 +90,12 @@ final class RequestSubject implements Subject {
             case ROUTE -> callers(part, List.of(new RequestRoute(method(), template()).toString()), text -> text);
             case HEADER -> spelled(part, request.headers(part.name()), text -> text);
             case PARAM, QUERY -> {
-                List<Caller> values = spelled(part, field(part), KeySpellings::fold);
+                List<Caller> values = spelled(part, field(part), CallerIds::fold);
                 if (part.type() == Source.Type.PARAM
                         && match != null
                         && match.policy().guardsSignIn
-                        && request.hasBody()
+                        // HTTP/2 can carry a body that no header announces.
+                        && !"0".equals(request.header("Content-Length"))
                         && BodyFields.areHidden(request.header("Content-Type"), request.header("Content-Encoding"))) {
                     values.add(HIDDEN_NAME);
                 }
@@ -137,8 +138,8 @@ final class RequestSubject implements Subject {
     }
 
     @Override
-    public @Nullable Suspects suspectsOfRequest() {
-        return suspects;
+    public @Nullable PossibleOffences offencesOfRequest() {
+        return offences;
     }
 
     /** A proxy's own address must not exempt everyone for whom it forwards. */
@@ -151,7 +152,7 @@ final class RequestSubject implements Subject {
 
     /** The callers for a header's or a parameter's texts, read as the handler would read them. */
     private List<Caller> spelled(Source part, List<String> texts, UnaryOperator<String> folding) {
-        TypeDescriptor type = texts.isEmpty() ? null : rules.spellings.typeOf(routes(), part);
+        TypeDescriptor type = texts.isEmpty() ? null : rules.spellings.types.typeOf(routes(), part);
         return type == null
                 ? callers(part, texts, folding)
                 : callers(

@@ -17,7 +17,7 @@ final class RouteTable {
     static final RouteTable EMPTY = new RouteTable(List.of());
 
     /** The pattern of the route that a request takes, and the policies that it brings. */
-    record Fit(PathPattern pattern, List<HttpPolicy.Attachment> attachments) {}
+    record Found(PathPattern pattern, List<HttpPolicy.Attachment> attachments) {}
 
     final List<Route> routes;
 
@@ -38,20 +38,17 @@ final class RouteTable {
 
     /** The routes that take the request's path and method. */
     List<Route> accepting(RequestView request) {
-        List<Route> found = matching(index.candidates(request.path()), request.path());
-        found.removeIf(route -> !route.accepts(request.method()));
-        return found;
+        return accepting(matching(index.candidates(request.path()), request.path()), request);
     }
 
     /** Finds the route, if annotations may give the filter of a stage work. */
     @Nullable
-    Fit find(RequestView request, Stage stage) {
+    Found find(RequestView request, Stage stage) {
         List<Route> found = index.candidates(request.path());
         if (!isAnnotated(found, stage)) {
             return null;
         }
-        List<Route> accepting = new ArrayList<>(matching(found, request.path()));
-        accepting.removeIf(route -> !route.accepts(request.method()));
+        List<Route> accepting = accepting(new ArrayList<>(matching(found, request.path())), request);
         if (accepting.isEmpty()) {
             return unhandled(found);
         }
@@ -59,7 +56,7 @@ final class RouteTable {
             return null;
         }
         if (isCertain(accepting)) {
-            return new Fit(accepting.get(0).pattern, accepting.get(0).attachments);
+            return new Found(accepting.get(0).pattern, accepting.get(0).attachments);
         }
         RequestView.ChosenHandler chosen = request.handler();
         if (chosen == null) {
@@ -68,7 +65,7 @@ final class RouteTable {
         return accepting.stream()
                 .filter(route -> chosen.handler() instanceof HandlerMethod method && route.isFor(method))
                 .min(Comparator.comparing(route -> route.pattern))
-                .map(route -> new Fit(route.pattern, route.attachments))
+                .map(route -> new Found(route.pattern, route.attachments))
                 .orElse(null);
     }
 
@@ -77,11 +74,11 @@ final class RouteTable {
     }
 
     /** No handler runs, as for a 405. The request still spends from the named policies that all these routes have. */
-    private static @Nullable Fit unhandled(List<Route> routes) {
+    private static @Nullable Found unhandled(List<Route> routes) {
         if (routes.isEmpty()) {
             return null;
         }
-        return new Fit(
+        return new Found(
                 routes.get(0).pattern,
                 routes.get(0).attachments.stream()
                         .map(HttpPolicy.Attachment::policy)
@@ -94,6 +91,11 @@ final class RouteTable {
     private static List<Route> matching(List<Route> candidates, RequestPath path) {
         candidates.removeIf(route -> path.inDispatcher(route.pattern) == null);
         return candidates;
+    }
+
+    private static List<Route> accepting(List<Route> matching, RequestView request) {
+        matching.removeIf(route -> !route.accepts(request.method()));
+        return matching;
     }
 
     private static boolean isAnnotated(List<Route> routes, Stage stage) {

@@ -88,7 +88,7 @@ final class UnreachableLimits {
                 || !theirs.plans().isEmpty()
                 || theirs.refundable()
                 || !theirs.unit().equals(ours.unit())
-                || unit.source() != null
+                || !unit.sources().isEmpty()
                 || slots != (theirs.algorithm() == Algorithm.CONCURRENCY)) {
             return false;
         }

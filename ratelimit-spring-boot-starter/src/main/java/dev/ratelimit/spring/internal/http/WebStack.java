@@ -43,6 +43,11 @@ public interface WebStack {
     /** The interfaces that the application's beans implement on this stack. */
     record BeanTypes(Class<?> caller, Class<?> key, Class<?> cost, Class<?> exemption, Class<?> writer) {}
 
+    /** A configured path as a prefix of others: with one slash before each segment, and none at its end. */
+    static String prefix(String path) {
+        return ("/" + path.strip()).replaceAll("/+", "/").replaceFirst("/$", "");
+    }
+
     /** The handler methods of each dispatcher. */
     Map<String, List<Mapping>> mappings();
 

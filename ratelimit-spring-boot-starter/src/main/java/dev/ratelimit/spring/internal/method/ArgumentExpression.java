@@ -84,7 +84,7 @@ final class ArgumentExpression {
         }
     }
 
-    private final String place;
+    private final String location;
     private final boolean seesResult;
     private final SpelExpression expression;
     private final Map<String, Integer> parameters;
@@ -101,7 +101,7 @@ final class ArgumentExpression {
             AnnotatedMethod method,
             @Nullable ResolvableType result,
             ConfigurableListableBeanFactory beans) {
-        this.place = method.location().name() + ": '" + text + "'";
+        this.location = method.location().name() + ": '" + text + "'";
         this.seesResult = result != null;
         this.parameters = parametersOf(method.method());
         ClassLoader loader = method.type().getClassLoader();
@@ -180,7 +180,7 @@ final class ArgumentExpression {
                 return null;
             }
             // Its message may quote an argument.
-            UserCode.warnOnce(place + " threw "
+            UserCode.warnOnce(location + " threw "
                     + NestedExceptionUtils.getMostSpecificCause(e).getClass().getName());
             return Failure.FAILED;
         }
@@ -195,7 +195,7 @@ final class ArgumentExpression {
             return Subject.userOf(principal);
         } else if (!hasText(value.getClass())) {
             UserCode.warnOnce(
-                    place + " yields a " + value.getClass().getTypeName()
+                    location + " yields a " + value.getClass().getTypeName()
                             + ", which has no toString() of its own, so the key counts as missing. Use one of its properties, such as its id");
             return null;
         }

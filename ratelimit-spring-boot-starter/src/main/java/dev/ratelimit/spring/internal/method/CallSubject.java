@@ -9,9 +9,9 @@ import dev.ratelimit.spring.internal.policy.Key;
 import dev.ratelimit.spring.internal.policy.LimitRule;
 import dev.ratelimit.spring.internal.policy.OnMissingKey;
 import dev.ratelimit.spring.internal.policy.PolicyUse;
+import dev.ratelimit.spring.internal.policy.PossibleOffences;
 import dev.ratelimit.spring.internal.policy.Source;
 import dev.ratelimit.spring.internal.policy.Subject;
-import dev.ratelimit.spring.internal.policy.Suspects;
 import java.security.Principal;
 import java.util.ArrayList;
 import java.util.List;
@@ -107,8 +107,8 @@ final class CallSubject implements Subject {
     }
 
     @Override
-    public @Nullable Suspects suspectsOfRequest() {
-        return request == null ? null : request.suspectsOfRequest();
+    public @Nullable PossibleOffences offencesOfRequest() {
+        return request == null ? null : request.offencesOfRequest();
     }
 
     /** Who calls, whatever key the annotation gives. */

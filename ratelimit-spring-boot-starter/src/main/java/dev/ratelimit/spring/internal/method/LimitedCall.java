@@ -6,7 +6,7 @@ import dev.ratelimit.spring.internal.policy.Charges;
 import dev.ratelimit.spring.internal.policy.ClaimList;
 import dev.ratelimit.spring.internal.policy.CurrentRoute;
 import dev.ratelimit.spring.internal.policy.PolicySet;
-import dev.ratelimit.spring.internal.policy.Suspects;
+import dev.ratelimit.spring.internal.policy.PossibleOffences;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
@@ -38,7 +38,7 @@ public final class LimitedCall {
 
     /** Tells whether anything depends on how the call ends. */
     public boolean needsSettlement() {
-        return charges.needsSettlement() || claims.suspects() != null;
+        return charges.needsSettlement() || claims.offences() != null;
     }
 
     /**
@@ -78,8 +78,8 @@ public final class LimitedCall {
 
     /** Counts the call for the ban rules, if its status is an offence. Only the first call has an effect. */
     public CompletableFuture<Void> countOffences(int status) {
-        Suspects suspects = claims.suspects();
-        return suspects == null ? CompletableFuture.completedFuture(null) : suspects.count(status);
+        PossibleOffences offences = claims.offences();
+        return offences == null ? CompletableFuture.completedFuture(null) : offences.count(status);
     }
 
     /** For work that goes on after a settlement or a pause, and must not take the limiter's own threads. */
@@ -94,8 +94,8 @@ public final class LimitedCall {
 
     /** For a ban rule, a refused call has the status that it would have in a response. */
     private CompletableFuture<Void> countRefusal(Decision decision) {
-        Suspects suspects = claims.suspects();
-        return suspects == null ? CompletableFuture.completedFuture(null) : suspects.record(claims, decision);
+        PossibleOffences offences = claims.offences();
+        return offences == null ? CompletableFuture.completedFuture(null) : offences.record(claims, decision);
     }
 
     private void record(Decision decision) {

@@ -28,26 +28,26 @@ import org.springframework.core.ResolvableType;
 final class LimitedMethod {
 
     /** What the annotations mean under one set of policies. */
-    private record Plan(PolicySet policies, List<PolicyUse> uses, Map<Source, ArgumentExpression> expressions) {}
+    private record Compiled(PolicySet policies, List<PolicyUse> uses, Map<Source, ArgumentExpression> expressions) {}
 
     private final MethodLimiter owner;
     private final AnnotatedMethod method;
-    private final Returns returns;
+    private final ReturnType returnType;
     private final int[] costsParameters;
     private final int[] principalParameters;
-    private final PerCatalog<Plan> plan;
+    private final PerCatalog<Compiled> compiled;
 
     LimitedMethod(MethodLimiter owner, AnnotatedMethod method) {
         this.owner = owner;
         this.method = method;
-        this.returns = method.location().read(() -> Returns.of(method));
+        this.returnType = method.location().read(() -> ReturnType.of(method));
         this.costsParameters = parameters(Costs.class::equals);
         this.principalParameters = parameters(Principal.class::isAssignableFrom);
-        this.plan = new PerCatalog<>(owner.registry, this::plan);
+        this.compiled = new PerCatalog<>(owner.registry, this::compile);
     }
 
-    Returns returns() {
-        return returns;
+    ReturnType returnType() {
+        return returnType;
     }
 
     Origins origins() {
@@ -55,7 +55,7 @@ final class LimitedMethod {
     }
 
     List<PolicyUse> uses() {
-        return plan.get().uses();
+        return compiled.get().uses();
     }
 
     /** Tells whether a key depends on a request, because no argument gives it. */
@@ -77,7 +77,7 @@ final class LimitedMethod {
      * @throws InvalidRequestException if a key or a cost cannot be read
      */
     ClaimList claims(@Nullable Object[] arguments, Origin origin) {
-        Plan current = plan.get();
+        Compiled current = compiled.get();
         ClaimList claims = new ClaimList(owner.limiter.overrides(), List.of());
         Supplier<@Nullable Principal> principal = () -> principal(arguments, origin);
         for (PolicyUse use : current.uses()) {
@@ -90,7 +90,7 @@ final class LimitedMethod {
     }
 
     LimitedCall call(ClaimList claims) {
-        return new LimitedCall(owner.limiter, plan.get().policies(), claims);
+        return new LimitedCall(owner.limiter, compiled.get().policies(), claims);
     }
 
     /** Goes on with a call that has been admitted. A {@link Costs} argument reports to its permit too. */
@@ -107,7 +107,7 @@ final class LimitedMethod {
     void report(LimitedCall call, @Nullable Object[] arguments, @Nullable Object result) {
         if (call.charges().needsSettlement()) {
             call.charges().reportFrom(Source.Type.EXPRESSION, source -> {
-                ArgumentExpression expression = plan.get().expressions().get(source);
+                ArgumentExpression expression = compiled.get().expressions().get(source);
                 return expression == null ? null : expression.finalCost(arguments, result);
             });
         }
@@ -132,19 +132,19 @@ final class LimitedMethod {
         return origin.principal().get();
     }
 
-    private Plan plan(Catalog catalog) {
+    private Compiled compile(Catalog catalog) {
         List<PolicyUse> uses = catalog.usesOf(method);
         Map<Source, ArgumentExpression> expressions = new HashMap<>();
         for (PolicyUse use : uses) {
             use.units().values().stream()
                     .flatMap(unit -> Stream.ofNullable(unit.finalCost()))
-                    .forEach(source -> parse(expressions, source, returns.value()));
+                    .forEach(source -> parse(expressions, source, returnType.value()));
             use.sources().forEach(source -> parse(expressions, source, null));
             if (!owner.origins.hasRequests()) {
                 checkNeedsNoRequest(use);
             }
         }
-        return new Plan(catalog.policies(), uses, expressions);
+        return new Compiled(catalog.policies(), uses, expressions);
     }
 
     private void parse(Map<Source, ArgumentExpression> expressions, Source source, @Nullable ResolvableType result) {

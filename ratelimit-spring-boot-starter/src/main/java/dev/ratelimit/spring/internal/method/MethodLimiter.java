@@ -75,7 +75,7 @@ public final class MethodLimiter {
             registry.handlersChanged();
         }
         LimitedMethod limited = new LimitedMethod(this, method);
-        MethodInterceptor made = limited.returns().interceptor(limited);
+        MethodInterceptor made = limited.returnType().interceptor(limited);
         if (interceptors.putIfAbsent(method, made) == null) {
             warnOfGaps(method, limited);
         }
@@ -83,15 +83,15 @@ public final class MethodLimiter {
     }
 
     private void warnOfGaps(AnnotatedMethod method, LimitedMethod limited) {
-        String place = method.location().name();
-        if (origins.isReactive() && limited.returns().adapter() == null && limited.needsRequest()) {
+        String location = method.location().name();
+        if (origins.isReactive() && limited.returnType().adapter() == null && limited.needsRequest()) {
             LOG.warn(
-                    place + ": on WebFlux only a method that returns Mono or Flux knows the request, so all calls"
+                    location + ": on WebFlux only a method that returns Mono or Flux knows the request, so all calls"
                             + " count together. Return Mono or Flux, or give a key such as \"#userId\". If you want one count, set key = \"global\"");
         }
         SelfCalls.callerOf(method)
                 .ifPresent(caller ->
-                        LOG.warn(place + ": " + caller + "() calls it directly, which bypasses Spring's proxy and"
+                        LOG.warn(location + ": " + caller + "() calls it directly, which bypasses Spring's proxy and"
                                 + " is not limited. Move the method to another bean"));
     }
 

@@ -42,7 +42,7 @@ final class LimitSentences {
                                 .collect(joining()),
                         failures || slots
                                 ? ""
-                                : unit.source() != null
+                                : !unit.sources().isEmpty()
                                         ? " The cost depends on the request."
                                         : unit.fixedCost(method) > 1
                                                 ? " A call counts as " + unit.fixedCost(method) + "."

@@ -41,8 +41,7 @@ public record BanRule(Set<String> statuses, BanTrigger trigger, LimitRule keyed)
 
     /** Whoever is not signed in is known only by an address, whatever else it says of itself. */
     List<Caller> callers(Subject subject, boolean identified) {
-        boolean byAddress =
-                key().equals(Key.IP) || (!identified && key().parts().stream().anyMatch(Source::needsPrincipal));
+        boolean byAddress = key().equals(Key.IP) || (!identified && key().needsPrincipal());
         return byAddress ? List.of(subject.substitute()) : keyed.callers(subject, true);
     }
 }

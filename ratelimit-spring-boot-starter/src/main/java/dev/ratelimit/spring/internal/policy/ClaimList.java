@@ -27,7 +27,7 @@ public final class ClaimList {
     private final List<Unit> units = new ArrayList<>(2);
     private Duration maxWait = Duration.ZERO;
     private @Nullable InvalidRequestException invalid;
-    private @Nullable Suspects suspects;
+    private @Nullable PossibleOffences offences;
 
     /** Starts a decision for a request that has met the earlier limits already, and does not pay them twice. */
     public ClaimList(Overrides overrides, List<AppliedLimit> earlier) {
@@ -88,8 +88,9 @@ public final class ClaimList {
                 refuseIfBanned(use, caller, false);
                 // One client would otherwise get all the clients of its proxy banned.
                 if (!(hasAddress(caller) && subject.hasProxyAddress())) {
-                    suspects = suspects != null ? suspects : new Suspects(overrides, subject.suspectsOfRequest());
-                    suspects.add(rule, caller);
+                    offences =
+                            offences != null ? offences : new PossibleOffences(overrides, subject.offencesOfRequest());
+                    offences.add(rule, caller);
                 }
             }
         }
@@ -129,8 +130,8 @@ public final class ClaimList {
     }
 
     /** Null unless a policy has a ban rule. */
-    public @Nullable Suspects suspects() {
-        return suspects;
+    public @Nullable PossibleOffences offences() {
+        return offences;
     }
 
     /** Asks only for the usage. */

@@ -43,6 +43,10 @@ public record Key(List<Source> parts) {
         return parts.stream().anyMatch(part -> part.type() == type);
     }
 
+    public boolean needsPrincipal() {
+        return has(Source.Type.CALLER) || has(Source.Type.CLAIM);
+    }
+
     @Override
     public String toString() {
         return parts.size() == 1 ? parts.get(0).toString() : parts.toString();

@@ -36,7 +36,7 @@ public record PolicyUse(
                 .flatMap(limit -> Stream.of(
                                 limit.key().parts().stream(),
                                 Stream.ofNullable(limit.needsCaller() ? Source.CALLER : null),
-                                Stream.ofNullable(unit(limit).source()))
+                                unit(limit).sources().stream())
                         .flatMap(sources -> sources));
         return Stream.concat(read, caller == null ? Stream.empty() : caller.parts().stream())
                 .distinct()

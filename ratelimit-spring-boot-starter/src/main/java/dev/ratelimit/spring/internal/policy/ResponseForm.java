@@ -49,18 +49,7 @@ public record ResponseForm(
             String text = "The service cannot check its rate limits at the moment.";
             return new Refusal(503, decision, refusedBy, "Service Unavailable", text, null, null);
         }
-        if (refusedBy.ban().isPresent()) {
-            // The application's own message speaks of a limit, which would mislead.
-            String text = decision.retryAfter().isEmpty()
-                    ? "You are blocked until further notice."
-                    : requireNonNull(BANNED.render(figures(decision, refusedBy, null)));
-            return new Refusal(
-                    status, decision, refusedBy, requireNonNullElse(title, "Too Many Requests"), text, code, url);
-        }
-        Template sentence = requireNonNullElse(message, retryAfter ? WITH_WAIT : WITHOUT_WAIT);
-        String text = decision.retryAfter().isEmpty() && (message == null || sentence.uses(Placeholder.WAIT))
-                ? "This request is more than the limit allows. Waiting will not help."
-                : requireNonNull(sentence.render(figures(decision, refusedBy, null)));
+        String text = refusedBy.ban().isPresent() ? banMessage(decision, refusedBy) : limitMessage(decision, refusedBy);
         return new Refusal(
                 status, decision, refusedBy, requireNonNullElse(title, "Too Many Requests"), text, code, url);
     }
@@ -72,5 +61,19 @@ public record ResponseForm(
                 usage.remaining(),
                 decision.retryAfter(),
                 text);
+    }
+
+    /** The application's own message speaks of a limit, which would mislead. */
+    private String banMessage(Decision decision, Usage refusedBy) {
+        return decision.retryAfter().isEmpty()
+                ? "You are blocked until further notice."
+                : requireNonNull(BANNED.render(figures(decision, refusedBy, null)));
+    }
+
+    private String limitMessage(Decision decision, Usage refusedBy) {
+        Template sentence = requireNonNullElse(message, retryAfter ? WITH_WAIT : WITHOUT_WAIT);
+        return decision.retryAfter().isEmpty() && (message == null || sentence.uses(Placeholder.WAIT))
+                ? "This request is more than the limit allows. Waiting will not help."
+                : requireNonNull(sentence.render(figures(decision, refusedBy, null)));
     }
 }

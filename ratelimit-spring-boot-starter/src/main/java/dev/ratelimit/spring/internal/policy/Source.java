@@ -66,7 +66,7 @@ public record Source(Type type, String name) {
                     throw new IllegalArgumentException("the name after '" + type.word
                             + ":' has a line break or another control character. Remove it");
                 }
-                if (JOINED.matcher(name).find()) {
+                if (joinsNames(text)) {
                     throw new IllegalArgumentException(
                             "'" + text
                                     + "' joins several names. To count each combination apart, write a list, such as [header:X-Org, header:X-Model]");
@@ -81,12 +81,13 @@ public record Source(Type type, String name) {
         return null;
     }
 
-    public static boolean isHeaderName(String name) {
-        return HEADER_NAME.matcher(name).matches();
+    /** Tells whether a text names several places, as in {@code param:a, param:b}. */
+    public static boolean joinsNames(String text) {
+        return JOINED.matcher(text.substring(text.indexOf(':') + 1).strip()).find();
     }
 
-    public boolean needsPrincipal() {
-        return type == Type.CALLER || type == Type.CLAIM;
+    public static boolean isHeaderName(String name) {
+        return HEADER_NAME.matcher(name).matches();
     }
 
     public boolean needsRequest() {

@@ -34,8 +34,8 @@ public interface Subject {
         return false;
     }
 
-    /** For a call, the suspects of the request that it comes from. */
-    default @Nullable Suspects suspectsOfRequest() {
+    /** For a call, the possible offences of the request that it comes from. */
+    default @Nullable PossibleOffences offencesOfRequest() {
         return null;
     }
 }

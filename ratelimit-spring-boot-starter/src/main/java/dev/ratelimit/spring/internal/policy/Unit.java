@@ -12,14 +12,14 @@ import org.jspecify.annotations.Nullable;
  * What a request reserves of one unit, and where its final cost comes from.
  *
  * @param byMethod costs by HTTP method, {@code READ} and {@code WRITE}
- * @param source where the cost is read, if it is not fixed
+ * @param sources where the cost is read; none if it is fixed
  * @param fixed the cost where neither gives one; null if none is set, which means 1
  * @param finalCost a response's header or field, or an expression over a method's result
  */
 public record Unit(
         String name,
         Map<String, Long> byMethod,
-        @Nullable Source source,
+        List<Source> sources,
         @Nullable Long fixed,
         @Nullable Source finalCost) {
 
@@ -44,7 +44,7 @@ public record Unit(
 
     /** A unit of which each request reserves 1. */
     public static Unit of(String name) {
-        return new Unit(name, Map.of(), null, null, null);
+        return new Unit(name, Map.of(), List.of(), null, null);
     }
 
     /** Reads an amount such as 500, 500.0 or 5e2, which JSON libraries all take for one number. Returns -1 for anything else. */
@@ -66,18 +66,13 @@ public record Unit(
     }
 
     long cost(Subject subject) {
-        if (source == null) {
-            return fixedCost(subject.method());
-        }
-        List<String> values = subject.amounts(source);
         long highest = 0;
-        for (String value : values) {
-            long amount = amount(value);
-            if (amount < 1) {
-                return unreadable(source);
+        for (int i = 0; i < sources.size(); i++) {
+            for (String value : subject.amounts(sources.get(i))) {
+                long amount = amount(value);
+                // Which of several values the application reads is not known.
+                highest = Math.max(highest, amount < 1 ? unreadable(sources.get(i)) : amount);
             }
-            // Which of several values the application reads is not known.
-            highest = Math.max(highest, amount);
         }
         return highest > 0 ? highest : fixedCost(subject.method());
     }

@@ -38,14 +38,17 @@ public final class GatewayForwards implements HandlerMapping, Ordered {
         }
         return Mono.deferContextual(context -> {
             ReactiveView view = request.look(exchange, context);
-            return decide(request, Stage.BEFORE_AUTHENTICATION, Phase.BEFORE_AUTHENTICATION, view)
-                    .switchIfEmpty(decide(request, Stage.AFTER_AUTHENTICATION, Phase.AFTER_AUTHENTICATION, view))
+            return decide(request, Stage.BEFORE_AUTHENTICATION, view)
+                    .switchIfEmpty(decide(request, Stage.AFTER_AUTHENTICATION, view))
                     .map(refusal -> (WebHandler) same -> limiter.refuse(refusal, request, view));
         });
     }
 
-    private Mono<RefusalResponse> decide(LimitedRequest request, Stage stage, Phase phase, ReactiveView view) {
+    private Mono<RefusalResponse> decide(LimitedRequest request, Stage stage, ReactiveView view) {
         return Mono.defer(() -> withFacts(() -> limiter.decide(
-                request, phase, request.state().withoutRepeats(request.rules.match(stage, view), view), view)));
+                request,
+                Phase.of(stage),
+                request.state().withoutRepeats(request.rules.match(stage, view), view),
+                view)));
     }
 }

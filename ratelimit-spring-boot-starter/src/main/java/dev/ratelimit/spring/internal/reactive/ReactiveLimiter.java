@@ -46,7 +46,7 @@ public final class ReactiveLimiter implements ReactiveRateLimits, SmartInitializ
     private record Beans(
             List<ReactiveCallerResolver> callerResolvers,
             ServerCodecConfigurer codecs,
-            Refusals refusals,
+            RefusalSender refusals,
             PolicyRegistry policies) {}
 
     final WebFluxStack stack;
@@ -77,7 +77,7 @@ public final class ReactiveLimiter implements ReactiveRateLimits, SmartInitializ
                         ? context.getBean(
                                 WebHttpHandlerBuilder.SERVER_CODEC_CONFIGURER_BEAN_NAME, ServerCodecConfigurer.class)
                         : ServerCodecConfigurer.create(),
-                new Refusals(stack, context),
+                new RefusalSender(stack, context),
                 context.getBean(PolicyRegistry.class)));
     }
 
@@ -95,7 +95,7 @@ public final class ReactiveLimiter implements ReactiveRateLimits, SmartInitializ
                     .orElseGet(() -> new LimitedRequest(this, exchange.getRequest(), exchange.getResponse()));
             ReactiveView view = request.look(exchange, context);
             return withFacts(() -> {
-                List<Claim> claims = http.reading(request.rules, HttpLimiter.policy(request.rules, policy), view);
+                List<Claim> claims = http.queries.reading(request.rules, policy, view);
                 return Mono.fromFuture(limiter.acquireAsync(claims, Duration.ZERO, request.connection::resume));
             });
         });
@@ -135,10 +135,10 @@ public final class ReactiveLimiter implements ReactiveRateLimits, SmartInitializ
         return Mono.defer(() -> {
             ReactiveView view = request.look(filter.exchange, context);
             return withFacts(() -> {
-                if (http.exempts(request.rules, use.policy(), view)) {
+                if (http.queries.exempts(request.rules, use.policy(), view)) {
                     return Mono.just(Optional.empty());
                 }
-                Subject subject = http.subjectOfCall(request.rules, use.policy(), view, request.state());
+                Subject subject = http.queries.subjectOfCall(request.rules, use.policy(), view, request.state());
                 fetchAll(use, subject);
                 return Mono.just(Optional.of(subject));
             });
@@ -232,7 +232,7 @@ public final class ReactiveLimiter implements ReactiveRateLimits, SmartInitializ
     /** Asks now for all that the method's limits may ask later, when nothing can be waited for. */
     private static void fetchAll(PolicyUse use, Subject subject) {
         List<Source> costs = use.units().values().stream()
-                .flatMap(unit -> Stream.ofNullable(unit.source()))
+                .flatMap(unit -> unit.sources().stream())
                 .toList();
         List<Source> keys = Stream.concat(
                         use.policy().keyed().stream().map(LimitRule::key), Stream.ofNullable(use.caller()))

@@ -57,12 +57,7 @@ public final class WebFluxStack implements WebStack {
     public WebFluxStack(ConfigurableApplicationContext context, ReactiveSecurity security) {
         this.context = context;
         this.security = security;
-        this.basePath = ("/"
-                        + context.getEnvironment()
-                                .getProperty("spring.webflux.base-path", "")
-                                .strip())
-                .replaceAll("/+", "/")
-                .replaceFirst("/$", "");
+        this.basePath = WebStack.prefix(context.getEnvironment().getProperty("spring.webflux.base-path", ""));
         this.handlerMappings = SingletonSupplier.of(() ->
                 context.getBeanProvider(HandlerMapping.class).orderedStream().toList());
     }

@@ -7,6 +7,7 @@ import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.security.concurrent.DelegatingSecurityContextExecutor;
+import org.springframework.security.core.Authentication;
 import org.springframework.security.core.context.ReactiveSecurityContextHolder;
 import org.springframework.security.core.context.SecurityContext;
 import org.springframework.security.core.context.SecurityContextHolder;
@@ -24,7 +25,7 @@ public final class SpringPrincipals implements Principals {
     }
 
     @Override
-    public @Nullable Principal current() {
+    public @Nullable Authentication current() {
         return Authentications.signedIn(contexts.getContext().getAuthentication());
     }
 

@@ -22,10 +22,10 @@ import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
 /** Spring Security's answers, for WebFlux. */
-public final class SpringReactiveSecurity implements ReactiveSecurity, SmartInitializingSingleton {
+public final class SpringReactiveSecurity implements ReactiveSecurity, SpringSecuritySetup, SmartInitializingSingleton {
 
     private record Chains(
-            Map<SecurityWebFilterChain, List<WebFilter>> filters, ReactiveEndpoints endpoints, boolean checksBasic) {}
+            Map<SecurityWebFilterChain, List<WebFilter>> filters, ReactiveSecurityUrls urls, boolean checksBasic) {}
 
     private final SingletonSupplier<Chains> chains;
 
@@ -44,9 +44,9 @@ public final class SpringReactiveSecurity implements ReactiveSecurity, SmartInit
                             beans.getBeanProvider(WebFilter.class).stream())
                     .distinct()
                     .toList();
-            ReactiveEndpoints endpoints = new ReactiveEndpoints(filters);
+            ReactiveSecurityUrls urls = new ReactiveSecurityUrls(filters);
             all.forEach(SignInHandlers::install);
-            return new Chains(filters, endpoints, all.stream().anyMatch(SignInHandlers::checksBasic));
+            return new Chains(filters, urls, all.stream().anyMatch(SignInHandlers::checksBasic));
         });
     }
 
@@ -76,16 +76,6 @@ public final class SpringReactiveSecurity implements ReactiveSecurity, SmartInit
     }
 
     @Override
-    public boolean reportsSignIns() {
-        return true;
-    }
-
-    @Override
-    public boolean hasClaims() {
-        return Authentications.HAVE_CLAIMS;
-    }
-
-    @Override
     public boolean guardsRequests() {
         return !chains.obtain().filters().isEmpty() || checksBasic();
     }
@@ -106,7 +96,7 @@ public final class SpringReactiveSecurity implements ReactiveSecurity, SmartInit
 
     @Override
     public boolean answersItself(String method, String path) {
-        return chains.obtain().endpoints().include(method, path);
+        return chains.obtain().urls().include(method, path);
     }
 
     private static boolean isSignedIn(Principal principal) {

@@ -8,8 +8,6 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.security.core.Authentication;
-import org.springframework.security.core.context.SecurityContextHolder;
-import org.springframework.security.core.context.SecurityContextHolderStrategy;
 import org.springframework.security.web.SecurityFilterChain;
 import org.springframework.security.web.authentication.www.BasicAuthenticationFilter;
 import org.springframework.util.function.SingletonSupplier;
@@ -17,29 +15,28 @@ import org.springframework.web.filter.CorsFilter;
 import org.springframework.web.util.ServletRequestPathUtils;
 
 /** Spring Security's answers, for servlets. */
-public final class SpringServletSecurity implements ServletSecurity {
+public final class SpringServletSecurity implements ServletSecurity, SpringSecuritySetup {
 
     private final SingletonSupplier<List<SecurityFilterChain>> chains;
-    private final SingletonSupplier<SecurityEndpoints> endpoints;
-    private final SecurityContextHolderStrategy contexts;
+    private final SingletonSupplier<ServletSecurityUrls> urls;
+    private final SpringPrincipals principals;
 
     public SpringServletSecurity(ListableBeanFactory beans) {
         chains = SingletonSupplier.of(() ->
                 beans.getBeanProvider(SecurityFilterChain.class).orderedStream().toList());
-        endpoints = SingletonSupplier.of(() -> new SecurityEndpoints(chains.obtain()));
-        contexts = beans.getBeanProvider(SecurityContextHolderStrategy.class)
-                .getIfUnique(SecurityContextHolder::getContextHolderStrategy);
+        urls = SingletonSupplier.of(() -> new ServletSecurityUrls(chains.obtain()));
+        principals = new SpringPrincipals(beans);
     }
 
     @Override
     public @Nullable Principal principal(HttpServletRequest request) {
         Principal principal = request.getUserPrincipal();
-        return principal != null ? principal : authentication();
+        return principal != null ? principal : principals.current();
     }
 
     @Override
     public boolean hasAuthority(HttpServletRequest request, String authority) {
-        Authentication authentication = authentication();
+        Authentication authentication = principals.current();
         return authentication == null
                 ? request.isUserInRole(authority)
                 : Authentications.hasAuthority(authentication, authority);
@@ -47,18 +44,8 @@ public final class SpringServletSecurity implements ServletSecurity {
 
     @Override
     public @Nullable Object claim(HttpServletRequest request, String name) {
-        Authentication authentication = authentication();
+        Authentication authentication = principals.current();
         return authentication == null ? null : Authentications.claim(authentication, name);
-    }
-
-    @Override
-    public boolean reportsSignIns() {
-        return true;
-    }
-
-    @Override
-    public boolean hasClaims() {
-        return Authentications.HAVE_CLAIMS;
     }
 
     @Override
@@ -87,15 +74,11 @@ public final class SpringServletSecurity implements ServletSecurity {
 
     @Override
     public boolean answersItself(String method, String path) {
-        return endpoints.obtain().include(SecurityEndpoints.request(method, path));
+        return urls.obtain().include(ServletSecurityUrls.request(method, path));
     }
 
     @Override
     public boolean answersItself(HttpServletRequest request) {
-        return endpoints.obtain().include(request);
-    }
-
-    private @Nullable Authentication authentication() {
-        return Authentications.signedIn(contexts.getContext().getAuthentication());
+        return urls.obtain().include(request);
     }
 }

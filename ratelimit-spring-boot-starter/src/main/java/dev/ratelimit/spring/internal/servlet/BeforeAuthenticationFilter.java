@@ -81,7 +81,7 @@ public final class BeforeAuthenticationFilter extends HttpFilter {
                     && threw
                     && (response.isCommitted() || request.getDispatcherType() == DispatcherType.ASYNC)) {
                 // The container is about to change the status to 500, even if the client has had another.
-                new Settlement(state, response).settle(response.isCommitted() ? response.getStatus() : 500);
+                new SettlementListener(state, response).settle(response.isCommitted() ? response.getStatus() : 500);
             }
         }
     }
@@ -89,7 +89,7 @@ public final class BeforeAuthenticationFilter extends HttpFilter {
     private static void settleWhenComplete(HttpServletRequest request, HttpServletResponse response, boolean threw) {
         RequestState state = ServletLimiter.stateOf(request);
         if (state != null && (state.needsSettlement() || request.isAsyncStarted())) {
-            new Settlement(state, response).whenComplete(request, threw);
+            new SettlementListener(state, response).whenComplete(request, threw);
         }
     }
 
@@ -123,7 +123,7 @@ public final class BeforeAuthenticationFilter extends HttpFilter {
             limiter.refusals.write(ServletLimiter.observed(RefusalResponse.of(e), view, route), request, response);
             return;
         }
-        HttpServletResponse watched = new DenialWatch(
+        HttpServletResponse watched = new WatchedResponse(
                 limiter, state, matches, view, matches.isEmpty() ? response : Cors.keepingExposed(request, response));
         passOn(view.request(), watched, chain, !view.request().equals(request));
         if (!request.isAsyncStarted()

@@ -155,9 +155,7 @@ public final class MvcStack implements WebStack, ApplicationListener<ContextRefr
 
     @Override
     public String contextPath() {
-        return context.getEnvironment()
-                .getProperty("server.servlet.context-path", "")
-                .replaceFirst("/$", "");
+        return WebStack.prefix(context.getEnvironment().getProperty("server.servlet.context-path", ""));
     }
 
     @Override

@@ -36,7 +36,7 @@ public final class ServletLimiter implements RateLimits {
     final HttpLimiter http;
     final Environment environment;
     final long maxBodyBytes;
-    final Refusals refusals;
+    final RefusalSender refusals;
 
     private final RateLimiter limiter;
     private final CurrentRules rules;
@@ -57,7 +57,7 @@ public final class ServletLimiter implements RateLimits {
         this.stack = stack;
         this.environment = context.getEnvironment();
         this.maxBodyBytes = maxBodyBytes;
-        this.refusals = new Refusals(stack, context, rules);
+        this.refusals = new RefusalSender(stack, context, rules);
         this.callerResolvers = SingletonSupplier.of(() ->
                 context.getBeanProvider(CallerResolver.class).orderedStream().toList());
     }
@@ -70,7 +70,7 @@ public final class ServletLimiter implements RateLimits {
     @Override
     public Decision usage(String policy, HttpServletRequest request) {
         HttpRules current = rules.get();
-        return limiter.tryAcquire(http.reading(current, HttpLimiter.policy(current, policy), view(current, request)));
+        return limiter.tryAcquire(http.queries.reading(current, policy, view(current, request)));
     }
 
     @Override
@@ -82,7 +82,9 @@ public final class ServletLimiter implements RateLimits {
     public @Nullable Subject subject(PolicyRule policy, HttpServletRequest request) {
         HttpRules current = rules.get();
         ServletView view = view(current, request);
-        return http.exempts(current, policy, view) ? null : http.subjectOfCall(current, policy, view, stateOf(request));
+        return http.queries.exempts(current, policy, view)
+                ? null
+                : http.queries.subjectOfCall(current, policy, view, stateOf(request));
     }
 
     HttpRules rules() {

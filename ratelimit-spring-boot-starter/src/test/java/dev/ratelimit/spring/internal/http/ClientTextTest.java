@@ -43,7 +43,7 @@ class ClientTextTest {
     @Test
     void aSigmaFoldsAsTheJdkLowersIt() {
         for (String name : List.of("ΟΔΥΣΣΕΑΣ", "οδυσσεασ", "Σ", "ΣΑΣ ΣΑΣ@example.gr")) {
-            assertThat(KeySpellings.fold(name))
+            assertThat(CallerIds.fold(name))
                     .isEqualTo(name.toUpperCase(Locale.ROOT).toLowerCase(Locale.ROOT));
         }
     }
@@ -91,7 +91,7 @@ class ClientTextTest {
         var threads = (com.sun.management.ThreadMXBean) java.lang.management.ManagementFactory.getThreadMXBean();
         long before = threads.getCurrentThreadAllocatedBytes();
 
-        assertThat(KeySpellings.fold(text).length()).isLessThan(text.length() + 5_000);
+        assertThat(CallerIds.fold(text).length()).isLessThan(text.length() + 5_000);
         new BodyFields("application/json", null, json, 1).values("b");
 
         assertThat(threads.getCurrentThreadAllocatedBytes() - before).isLessThan(60_000_000);

@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  * authentication, and a signed-in caller's 403 spends like any other request. Either becomes a 429 if it is over the
  * limit. Entry points use both {@code setStatus} and {@code sendError}.
  */
-final class DenialWatch extends MutedResponse {
+final class WatchedResponse extends MutedResponse {
 
     private final ServletLimiter limiter;
     private final RequestState state;
@@ -31,7 +31,7 @@ final class DenialWatch extends MutedResponse {
     private boolean judged;
     private boolean refused;
 
-    DenialWatch(
+    WatchedResponse(
             ServletLimiter limiter,
             RequestState state,
             List<Match> matches,

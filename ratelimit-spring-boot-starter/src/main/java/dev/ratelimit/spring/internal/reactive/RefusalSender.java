@@ -19,13 +19,13 @@ import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
 
 /** Writes refusals straight to the response, so that no error page or authentication can make another answer of one. */
-final class Refusals {
+final class RefusalSender {
 
     private final Cors cors;
     private final List<DispatchExceptionHandler> exceptionHandlers;
     private final List<HandlerResultHandler> resultHandlers;
 
-    Refusals(WebFluxStack stack, ListableBeanFactory beans) {
+    RefusalSender(WebFluxStack stack, ListableBeanFactory beans) {
         cors = new Cors(stack, beans);
         exceptionHandlers = beans.getBeanProvider(DispatchExceptionHandler.class)
                 .orderedStream()

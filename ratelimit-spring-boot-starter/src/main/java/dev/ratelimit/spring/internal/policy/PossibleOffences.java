@@ -14,42 +14,42 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** Whose offence one request or call is under each ban rule, if it ends with one of that rule's statuses. Thread-safe. */
-public final class Suspects {
+/** The ban rules that watch one request or call, each with the caller whose offence it is if it ends with one of that rule's statuses. Thread-safe. */
+public final class PossibleOffences {
 
-    private record Suspect(BanRule rule, Caller caller) {}
+    private record Offence(BanRule rule, Caller caller) {}
 
     /** The kinds of caller whose budget anyone can use up. */
     private static final Set<String> SHARED = Set.of(Source.Type.GLOBAL.kind(), Source.Type.ROUTE.kind());
 
     private final Overrides overrides;
     /** One that several decisions have named is listed as often. */
-    private final List<Suspect> all = new ArrayList<>(2);
+    private final List<Offence> all = new ArrayList<>(2);
     /** By policy, the status with which a shadow limit would have refused. */
     private final Map<String, Integer> shadowRefusals = new HashMap<>();
     /** For a call, those of its request, which must not count the same offence again. */
-    private final @Nullable Suspects ofRequest;
+    private final @Nullable PossibleOffences ofRequest;
 
     private @Nullable CompletableFuture<Void> counted;
 
-    Suspects(Overrides overrides, @Nullable Suspects ofRequest) {
+    PossibleOffences(Overrides overrides, @Nullable PossibleOffences ofRequest) {
         this.overrides = overrides;
         this.ofRequest = ofRequest;
     }
 
     /** Takes in those of one of the request's decisions. */
-    public synchronized Suspects addAll(Suspects more) {
+    public synchronized PossibleOffences addAll(PossibleOffences more) {
         all.addAll(more.all);
         return this;
     }
 
     /** Takes back an {@link #addAll}. Those that another decision has named too remain. */
-    public synchronized void removeAll(Suspects added) {
+    public synchronized void removeAll(PossibleOffences added) {
         added.all.forEach(all::remove);
     }
 
-    public Suspects copy() {
-        return new Suspects(overrides, ofRequest).addAll(this);
+    public PossibleOffences copy() {
+        return new PossibleOffences(overrides, ofRequest).addAll(this);
     }
 
     /** Notes a decision. A refusal is counted at once, with its own status. */
@@ -73,7 +73,7 @@ public final class Suspects {
         if (decision.outcome() == Outcome.UNAVAILABLE
                 || decision.usages().stream()
                         .anyMatch(usage -> usage.refused() && usage.ban().isPresent())
-                || decision.usages().stream().filter(Usage::refused).allMatch(Suspects::isShared)) {
+                || decision.usages().stream().filter(Usage::refused).allMatch(PossibleOffences::isShared)) {
             clear();
         }
         return count(refusal.status());
@@ -89,21 +89,22 @@ public final class Suspects {
     /** Counts the offences. Only the first call has an effect. Never blocks, and never fails. */
     public synchronized CompletableFuture<Void> count(int status) {
         if (counted == null) {
-            counted = isOffence(status)
-                    ? CompletableFuture.allOf(all.stream()
-                            .filter(suspect -> counts(suspect.rule(), status))
-                            .distinct()
-                            .map(this::countOffence)
-                            .toArray(CompletableFuture<?>[]::new))
-                    : CompletableFuture.completedFuture(null);
+            List<CompletableFuture<Void>> counts = new ArrayList<>(0);
+            for (int i = 0; i < all.size(); i++) {
+                Offence offence = all.get(i);
+                if (counts(offence.rule(), status) && all.indexOf(offence) == i) {
+                    counts.add(countOffence(offence));
+                }
+            }
+            counted = CompletableFuture.allOf(counts.toArray(CompletableFuture<?>[]::new));
         }
         return counted;
     }
 
     /** The same for a status that may yet change: it does nothing unless that is an offence. */
     public synchronized CompletableFuture<Void> countIfOffence(int status) {
-        for (Suspect suspect : all) {
-            if (suspect.rule().counts(status)) {
+        for (Offence offence : all) {
+            if (offence.rule().counts(status)) {
                 return count(status);
             }
         }
@@ -111,16 +112,7 @@ public final class Suspects {
     }
 
     synchronized void add(BanRule rule, Caller caller) {
-        all.add(new Suspect(rule, caller));
-    }
-
-    private boolean isOffence(int status) {
-        for (Suspect suspect : all) {
-            if (counts(suspect.rule(), status)) {
-                return true;
-            }
-        }
-        return false;
+        all.add(new Offence(rule, caller));
     }
 
     /** A shadow rule sees the request as it would have ended. */
@@ -131,15 +123,15 @@ public final class Suspects {
                         : status);
     }
 
-    private CompletableFuture<Void> countOffence(Suspect suspect) {
+    private CompletableFuture<Void> countOffence(Offence offence) {
         if (ofRequest != null) {
-            ofRequest.remove(suspect);
+            ofRequest.remove(offence);
         }
-        return overrides.countOffence(suspect.rule().trigger(), suspect.caller());
+        return overrides.countOffence(offence.rule().trigger(), offence.caller());
     }
 
-    private synchronized void remove(Suspect suspect) {
-        all.removeIf(suspect::equals);
+    private synchronized void remove(Offence offence) {
+        all.removeIf(offence::equals);
     }
 
     private static boolean isShared(Usage usage) {

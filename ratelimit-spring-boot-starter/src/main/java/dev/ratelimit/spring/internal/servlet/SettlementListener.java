@@ -8,7 +8,7 @@ import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 
 /** Settles a request when it has ended, however it ends. */
-record Settlement(RequestState state, HttpServletResponse response) implements AsyncListener {
+record SettlementListener(RequestState state, HttpServletResponse response) implements AsyncListener {
 
     void whenComplete(HttpServletRequest request, boolean threw) {
         if (request.isAsyncStarted()) {

@@ -25,8 +25,8 @@ import org.springframework.web.server.ServerWebExchange;
 import org.springframework.web.server.WebFilter;
 import reactor.core.publisher.Mono;
 
-/** As {@link SecurityEndpoints}, for WebFlux: the URLs that Spring Security's filters answer themselves. */
-final class ReactiveEndpoints {
+/** As {@link ServletSecurityUrls}, for WebFlux: the URLs that Spring Security's filters answer themselves. */
+final class ReactiveSecurityUrls {
 
     /** Their matchers choose requests that they check and then pass on. */
     private static final Pattern PASSING =
@@ -34,7 +34,7 @@ final class ReactiveEndpoints {
 
     private final Map<SecurityWebFilterChain, List<ServerWebExchangeMatcher>> matchers = new LinkedHashMap<>();
 
-    ReactiveEndpoints(Map<SecurityWebFilterChain, List<WebFilter>> chains) {
+    ReactiveSecurityUrls(Map<SecurityWebFilterChain, List<WebFilter>> chains) {
         chains.forEach((chain, filters) -> matchers.put(
                 chain,
                 filters.stream()

@@ -7,10 +7,10 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A caller, as one limit saw it. Sightings of one kind and id are equal. A long id is cut short, so that no client
+ * A caller, as one limit saw it. Those of one kind and id are equal. A long id is cut short, so that no client
  * decides how much memory they take.
  */
-final class Sighting implements Comparable<Sighting> {
+final class SeenCaller implements Comparable<SeenCaller> {
     private static final int MAX_ID_LENGTH = 256;
 
     /** With its plan, numbers and anchor. */
@@ -25,9 +25,9 @@ final class Sighting implements Comparable<Sighting> {
     /** Null unless the id is cut short. */
     private final @Nullable Digest digest;
 
-    Sighting(Caller caller, String limit, long at, boolean listed, Naming naming) {
+    SeenCaller(Caller caller, String limit, long at, boolean listed, Naming naming) {
         boolean whole = caller.id().length() <= MAX_ID_LENGTH && !caller.isOnlyDigest();
-        this.digest = whole ? null : CallerKey.digestOf(caller, naming);
+        this.digest = whole ? null : caller.digest(naming);
         this.caller = whole ? caller : caller.countedAs(shortened(caller));
         this.limit = limit;
         this.at = at;
@@ -35,7 +35,7 @@ final class Sighting implements Comparable<Sighting> {
     }
 
     CallerKey key(Naming naming) {
-        return new CallerKey(caller.kind(), digest != null ? digest : CallerKey.digestOf(caller, naming));
+        return new CallerKey(caller.kind(), digest != null ? digest : caller.digest(naming));
     }
 
     boolean hasWholeId() {
@@ -55,15 +55,15 @@ final class Sighting implements Comparable<Sighting> {
     }
 
     /** The later of the two. But a limit that does not ask for the caller's plan does not show that it has none. */
-    Sighting or(Sighting other) {
-        Sighting later = other.at >= at ? other : this;
-        Sighting earlier = other.at >= at ? this : other;
+    SeenCaller or(SeenCaller other) {
+        SeenCaller later = other.at >= at ? other : this;
+        SeenCaller earlier = other.at >= at ? this : other;
         return later.limit.equals(earlier.limit) || later.hasTerms() || !earlier.hasTerms() ? later : earlier;
     }
 
     @Override
     public boolean equals(@Nullable Object other) {
-        return other instanceof Sighting that
+        return other instanceof SeenCaller that
                 && caller.id().equals(that.caller.id())
                 && caller.kind().equals(that.caller.kind())
                 && Objects.equals(digest, that.digest);
@@ -76,7 +76,7 @@ final class Sighting implements Comparable<Sighting> {
 
     /** Keeps a hash table fast even if someone searches out ids whose hash codes collide. */
     @Override
-    public int compareTo(Sighting other) {
+    public int compareTo(SeenCaller other) {
         return caller.id().compareTo(other.caller.id());
     }
 

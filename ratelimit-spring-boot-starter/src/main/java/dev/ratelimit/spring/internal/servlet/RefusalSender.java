@@ -26,13 +26,13 @@ import org.springframework.web.servlet.ViewResolver;
 import org.springframework.web.servlet.support.RequestContextUtils;
 
 /** Writes refusals straight to the response. Through {@code sendError}, Spring Security could make one a 401. */
-final class Refusals {
+final class RefusalSender {
 
     private final ApplicationContext context;
     private final CurrentRules rules;
     private final Cors cors;
 
-    Refusals(MvcStack stack, ApplicationContext context, CurrentRules rules) {
+    RefusalSender(MvcStack stack, ApplicationContext context, CurrentRules rules) {
         this.context = context;
         this.rules = rules;
         this.cors = new Cors(stack, context);

@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * Remembers refusals for a second at most, so that a flood does not reach Redis. Until its wait ends, only a refund or
  * a reset can overturn a refusal; the first kind is never remembered, and the second may be late by that second.
  */
-final class Refusals {
+final class RefusalCache {
 
     private static final long MAX_MILLIS = 1_000;
     private static final int SIZE = 1 << 12;

@@ -24,12 +24,12 @@ import org.springframework.util.ClassUtils;
  * @param deferred whether it returns a {@link CompletionStage}, and its caller must not be blocked
  * @param value the type of the result, or of each item
  */
-record Returns(@Nullable ReactiveAdapter adapter, boolean deferred, ResolvableType value) {
+record ReturnType(@Nullable ReactiveAdapter adapter, boolean deferred, ResolvableType value) {
 
-    private static final ClassLoader LOADER = Returns.class.getClassLoader();
+    private static final ClassLoader LOADER = ReturnType.class.getClassLoader();
 
     /** Throws {@link IllegalArgumentException} if the method needs a library that the application lacks. */
-    static Returns of(AnnotatedMethod annotated) {
+    static ReturnType of(AnnotatedMethod annotated) {
         Method method = annotated.method();
         MethodParameter result = new MethodParameter(method, -1).withContainingClass(annotated.type());
         ResolvableType type = ResolvableType.forMethodParameter(result);
@@ -39,7 +39,7 @@ record Returns(@Nullable ReactiveAdapter adapter, boolean deferred, ResolvableTy
                     && type.toClass().isAssignableFrom(CompletableFuture.class)
                     && !AnnotatedElementUtils.hasAnnotation(method, Async.class)
                     && !AnnotatedElementUtils.hasAnnotation(annotated.type(), Async.class);
-            return new Returns(null, deferred, type.getGeneric());
+            return new ReturnType(null, deferred, type.getGeneric());
         }
         ReactiveAdapterRegistry adapters = ReactiveAdapterRegistry.getSharedInstance();
         ReactiveAdapter adapter = adapters.getAdapter(type.toClass());
@@ -50,11 +50,11 @@ record Returns(@Nullable ReactiveAdapter adapter, boolean deferred, ResolvableTy
                     "Spring needs kotlinx-coroutines-reactor and kotlin-reflect to intercept a suspend function. Add them");
             // Spring shows such a function to its advice as one that returns a Mono, or a Flux for a Flow.
             boolean flow = type.toClass().getName().equals("kotlinx.coroutines.flow.Flow");
-            return new Returns(ReactiveInterceptor.adapter(flow), false, flow ? type.getGeneric() : type);
+            return new ReturnType(ReactiveInterceptor.adapter(flow), false, flow ? type.getGeneric() : type);
         }
         return adapter != null && adapter.getReactiveType() == type.toClass()
-                ? new Returns(adapter, false, type.getGeneric())
-                : new Returns(null, false, type);
+                ? new ReturnType(adapter, false, type.getGeneric())
+                : new ReturnType(null, false, type);
     }
 
     MethodInterceptor interceptor(LimitedMethod method) {

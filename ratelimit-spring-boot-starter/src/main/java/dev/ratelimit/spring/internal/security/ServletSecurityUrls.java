@@ -19,7 +19,7 @@ import org.springframework.util.ReflectionUtils;
  * The URLs that Spring Security's filters answer themselves: logins, the logout, and an authorization server's
  * endpoints. It offers no way to list them, so the filters' matchers are read from their fields and tried.
  */
-final class SecurityEndpoints {
+final class ServletSecurityUrls {
 
     /** Their matchers choose requests that they check and then pass on. */
     private static final Pattern PASSING = Pattern.compile(
@@ -27,7 +27,7 @@ final class SecurityEndpoints {
 
     private final Map<SecurityFilterChain, List<RequestMatcher>> matchers = new LinkedHashMap<>();
 
-    SecurityEndpoints(List<SecurityFilterChain> chains) {
+    ServletSecurityUrls(List<SecurityFilterChain> chains) {
         for (SecurityFilterChain chain : chains) {
             List<RequestMatcher> found = new ArrayList<>();
             for (Filter filter : chain.getFilters()) {
