@@ -3,10 +3,12 @@ package dev.ratelimit;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ratelimit.fixtures.FakeClock;
+import dev.ratelimit.fixtures.LogCapture;
 import dev.ratelimit.memory.MemoryStore;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletionException;
 import org.junit.jupiter.api.Test;
 
 /** What a settlement changes when a decision has several limits. {@code StoreContract} has the counting. */
@@ -52,6 +54,41 @@ class PermitTest {
         other.close();
         assertThat(passed).containsExactly("input");
         assertThat(used()).containsExactly(60L, 2L);
+    }
+
+    @Test
+    void slotsCanBeReleasedAheadOfTheRest() {
+        Policy slots = Policy.of("slots", Limit.concurrent("l", 1).build());
+        Permit permit = Permit.NONE
+                .and(limiter.tryAcquire(slots, ANN).permit())
+                .and(limiter.tryAcquire(CHAT, ANN, Map.of("input", 10L)).permit())
+                .and(Permit.NONE);
+
+        permit.releaseSlots().join();
+        assertThat(limiter.usage(slots, ANN).usage("l").used()).hasValue(0);
+
+        permit.report("input", 3);
+        permit.settle().join();
+        assertThat(used()).containsExactly(3L, 1L);
+    }
+
+    @Test
+    void aChoiceOfRefundsThatThrowsRefundsNothingAndIsLoggedWithoutItsMessage() {
+        try (LogCapture log = new LogCapture()) {
+            limiter.tryAcquire(CHAT, ANN, Map.of("input", 10L))
+                    .permit()
+                    .settle(usage -> {
+                        throw new CompletionException(new IllegalStateException("ann's secret"));
+                    })
+                    .join();
+
+            assertThat(used()).containsExactly(10L, 1L);
+            assertThat(log.lines())
+                    .singleElement()
+                    .asString()
+                    .startsWith("SEVERE A permit's choice of refunds threw java.lang.IllegalStateException at ")
+                    .doesNotContain("secret");
+        }
     }
 
     private List<Long> used() {

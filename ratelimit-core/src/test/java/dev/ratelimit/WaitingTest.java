@@ -6,17 +6,20 @@ import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.awaitility.Awaitility.await;
 
 import dev.ratelimit.fixtures.FakeClock;
 import dev.ratelimit.internal.Operation;
 import dev.ratelimit.internal.Reading;
+import dev.ratelimit.internal.SharedTable;
 import dev.ratelimit.memory.MemoryStore;
 import dev.ratelimit.store.Store;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Executor;
@@ -39,6 +42,8 @@ class WaitingTest {
 
     private static final Duration LONG = Duration.ofDays(30);
     private static final long HOUR = 3_600_000;
+    private static final Policy SIGN_IN =
+            Policy.of("sign-in", Limit.builder("l", "2/15m").awaitsRefunds(true).build());
 
     private final FakeClock clock = new FakeClock();
     private final MemoryStore memory = new MemoryStore(clock, MemoryStore.DEFAULT_MAX_BYTES);
@@ -50,6 +55,11 @@ class WaitingTest {
             List<Reading> readings = memory.apply(operations).join();
             calls.incrementAndGet();
             return reply.thenApply(ready -> readings);
+        }
+
+        @Override
+        public SharedTable table(String name, int maxRows) {
+            return memory.table(name, maxRows);
         }
 
         @Override
@@ -357,6 +367,121 @@ class WaitingTest {
         clock.advance(HOUR);
 
         waiters.forEach(waiter -> assertThatThrownBy(waiter::join).hasRootCauseMessage("broken"));
+    }
+
+    @Test
+    void aRequestThatOnlyUnsettledChargesRefuseWaitsForTheirOutcomes() {
+        Permit right = limiter.tryAcquire(SIGN_IN, ann).permit();
+        Permit wrong = limiter.tryAcquire(SIGN_IN, ann).permit();
+        CompletableFuture<Decision> third =
+                CompletableFuture.supplyAsync(() -> limiter.tryAcquire(SIGN_IN, ann), threads);
+        await().until(() -> calls.get() > 3);
+        assertThat(third).isNotDone();
+
+        right.settle(usage -> true).join();
+        assertThat(third.join().admitted()).isTrue();
+
+        CompletableFuture<Decision> fourth = limiter.tryAcquireAsync(SIGN_IN, ann);
+        wrong.close();
+        letTheTimerCatchUp();
+        assertThat(fourth).isNotDone();
+        third.join().permit().settle().join();
+        assertThat(fourth)
+                .succeedsWithin(ofSeconds(5))
+                .extracting(Decision::retryAfter)
+                .isEqualTo(Optional.of(ofMinutes(15)));
+    }
+
+    @Test
+    void anInterruptEndsTheWaitForOutcomesWithARefusalAndIsKept() {
+        limiter.tryAcquire(SIGN_IN, ann, 2);
+        CompletableFuture<String> result = new CompletableFuture<>();
+        Future<?> thread = threads.submit(
+                () -> result.complete(limiter.tryAcquire(SIGN_IN, ann).outcome() + " " + Thread.interrupted()));
+        await().until(() -> calls.get() > 2);
+
+        thread.cancel(true);
+
+        assertThat(result).succeedsWithin(ofSeconds(5)).isEqualTo("REFUSED true");
+        assertThat(used(SIGN_IN)).isEqualTo(2);
+    }
+
+    @Test
+    void aRaiseAdmitsARequestThatWaitsForOutcomes() {
+        limiter.tryAcquire(SIGN_IN, ann, 2);
+        CompletableFuture<Decision> third =
+                CompletableFuture.supplyAsync(() -> limiter.tryAcquire(SIGN_IN, ann), threads);
+        await().until(() -> calls.get() > 2);
+
+        limiter.overrides().set(OverrideChange.numbers(SIGN_IN, ann, "l", Allowance.of("3/15m")), "sue");
+
+        assertThat(third).succeedsWithin(ofSeconds(5)).matches(Decision::admitted);
+    }
+
+    @Test
+    void aWaiterThatAnOverrideHasMovedCanStillBeCancelled() {
+        Policy policy = spent(hourly(Algorithm.SLIDING_WINDOW, 2));
+        CompletableFuture<Decision> waiter = waiters(1, policy, LONG).get(0);
+        limiter.overrides().set(OverrideChange.numbers(policy, ann, "l", Allowance.of("1/h")), "sue");
+        letTheTimerCatchUp();
+        letTheTimerCatchUp();
+
+        waiter.cancel(false);
+        letTheTimerCatchUp();
+        CompletableFuture<Decision> next = waiters(1, policy, ofMinutes(70)).get(0);
+        clock.advance(HOUR);
+
+        assertThat(next.join().admitted()).isTrue();
+    }
+
+    @Test
+    void anInterruptedWaiterLeavesItsTurnToTheNext() {
+        Policy policy = spent(hourly(Algorithm.SLIDING_WINDOW, 1));
+        CompletableFuture<Throwable> thrown = new CompletableFuture<>();
+        Future<?> thread =
+                threads.submit(() -> thrown.complete(catchThrowable(() -> limiter.acquire(policy, ann, LONG))));
+        await().until(() -> calls.get() == 1);
+
+        thread.cancel(true);
+        assertThat(thrown.join()).isInstanceOf(InterruptedException.class);
+        await().until(() -> calls.get() == 2);
+        CompletableFuture<Decision> next = waiters(1, policy, ofMinutes(70)).get(0);
+        clock.advance(HOUR);
+
+        assertThat(next.join().admitted()).isTrue();
+    }
+
+    @Test
+    void aPauseAloneHoldsAWaiterAndRefusesOneThatIsInAHurry() {
+        Policy policy = hourly(Algorithm.SLIDING_WINDOW, 5).withPauses();
+        observer.pause(policy, ann, Duration.ofHours(1)).join();
+        CompletableFuture<Decision> patient = waiters(1, policy, LONG).get(0);
+
+        assertThat(limiter.acquireAsync(policy, ann, ofMinutes(1)).join().retryAfter())
+                .hasValue(Duration.ofHours(1));
+        assertThat(patient).isNotDone();
+        clock.advance(HOUR);
+        assertThat(patient.join().usage("l").used()).hasValue(1);
+    }
+
+    @Test
+    void aDecisionThatNobodyGetsStillTellsOfTheThresholdThatItPassed() {
+        List<QuotaEvent> events = new CopyOnWriteArrayList<>();
+        RateLimiter telling = new RateLimiter(store, heard::add, events::add);
+        Policy policy =
+                Policy.of("p", Limit.builder("l", "2/month").threshold(50).build());
+        List<Runnable> tasks = new CopyOnWriteArrayList<>();
+        reply = new CompletableFuture<>();
+        CompletableFuture<Decision> cancelled =
+                telling.acquireAsync(Claim.all(policy, ann, Map.of()), Duration.ZERO, tasks::add);
+
+        reply.complete(null);
+        cancelled.cancel(false);
+        tasks.forEach(Runnable::run);
+
+        assertThat(used(policy)).isZero();
+        assertThat(heard).isEmpty();
+        assertThat(events).hasSize(1);
     }
 
     private List<CompletableFuture<Decision>> waiters(int count, Policy policy, Duration maxWait) {
