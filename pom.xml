@@ -183,7 +183,6 @@
                 <excludes>
                   <exclude>dev.ratelimit.store.Store#apply(java.util.List)</exclude>
                   <exclude>dev.ratelimit.memory.MemoryStore#apply(java.util.List)</exclude>
-                  <exclude>dev.ratelimit.memory.MemoryStore#mirror(java.util.List,java.util.List)</exclude>
                   <exclude>dev.ratelimit.redis.RedisStore#apply(java.util.List)</exclude>
                 </excludes>
               </parameter>

@@ -1,6 +1,7 @@
 package dev.ratelimit;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
 import dev.ratelimit.fixtures.FakeClock;
 import dev.ratelimit.fixtures.LogCapture;
@@ -89,6 +90,12 @@ class PermitTest {
                     .startsWith("SEVERE A permit's choice of refunds threw java.lang.IllegalStateException at ")
                     .doesNotContain("secret");
         }
+    }
+
+    @Test
+    void aCostBelowOneIsRefusedThoughNoLimitCountsRequests() {
+        assertThatIllegalArgumentException().isThrownBy(() -> limiter.tryAcquire(CHAT, ANN, 0));
+        assertThatIllegalArgumentException().isThrownBy(() -> limiter.tryAcquire(CHAT, ANN, Map.of("input", 0L)));
     }
 
     private List<Long> used() {

@@ -92,6 +92,25 @@ public abstract class StoreContract {
     }
 
     @Test
+    void aRefundFromTheMiddleOfASlidingWindowLeavesTheOthersTheirTimes() {
+        Policy policy = policy(limit(Algorithm.SLIDING_WINDOW, "5/min").refundable(true));
+        admitted(policy, 1);
+        clock.advance(10 * SECOND);
+        Decision alone = limiter.tryAcquire(policy, ann);
+        clock.advance(10 * SECOND);
+        Decision oneOfThree = limiter.tryAcquire(policy, ann);
+        admitted(policy, 2);
+
+        limiter.refund(alone.usages());
+        limiter.refund(oneOfThree.usages());
+
+        assertThat(admittedAfter(10 * SECOND, policy, 3)).isEqualTo(2);
+        assertThat(admittedAfter(30 * SECOND, policy, 2)).isOne();
+        assertThat(waitMillis(policy)).isEqualTo(20 * SECOND);
+        assertThat(admittedAfter(20 * SECOND, policy, 3)).isEqualTo(2);
+    }
+
+    @Test
     void aLeakyBucketIsATokenBucketByAnotherName() {
         admitted(policy(limit(Algorithm.TOKEN_BUCKET, "5/min")), 3);
 

@@ -484,6 +484,73 @@ class WaitingTest {
         assertThat(events).hasSize(1);
     }
 
+    @Test
+    void tenThousandMayWaitAndAsManyAgainWhenThoseAreServed() {
+        Policy policy = hourly(Algorithm.FIXED_WINDOW, 4_000);
+        List<Caller> callers =
+                Stream.of("a", "b", "c").map(id -> Caller.of("k", id)).toList();
+        callers.forEach(caller -> observer.tryAcquire(policy, caller, 4_000));
+
+        for (int round = 0; round < 2; round++) {
+            List<CompletableFuture<Decision>> all = IntStream.range(0, 10_003)
+                    .mapToObj(i -> limiter.acquireAsync(policy, callers.get(i % 3), LONG))
+                    .toList();
+            await().until(() -> all.stream().filter(CompletableFuture::isDone).count() == 3);
+            clock.advance(HOUR);
+
+            assertThat(all.stream().filter(waiter -> waiter.join().admitted()).count())
+                    .isEqualTo(10_000);
+            letTheTimerCatchUp();
+            callers.forEach(caller -> observer.tryAcquire(
+                    policy,
+                    caller,
+                    observer.usage(policy, caller).usage("l").remaining().orElseThrow()));
+        }
+    }
+
+    @Test
+    void aThreadThatIsServedMakesRoomForAnotherInItsLine() {
+        RateLimiter scarce = new RateLimiter(store, heard::add, event -> {}, 1);
+        Policy policy = spent(hourly(Algorithm.SLIDING_WINDOW, 1));
+        for (int round = 0; round < 2; round++) {
+            int before = calls.get();
+            Future<Decision> thread = threads.submit(() -> scarce.acquire(policy, ann, LONG));
+            await().until(() -> calls.get() > before);
+            letTheTimerCatchUp();
+            CompletableFuture<Decision> behind = scarce.acquireAsync(policy, ann, LONG);
+            letTheTimerCatchUp();
+
+            clock.advance(HOUR);
+            assertThat(thread).succeedsWithin(ofSeconds(5)).matches(Decision::admitted);
+            clock.advance(HOUR);
+            assertThat(behind.join().admitted()).isTrue();
+            letTheTimerCatchUp();
+        }
+    }
+
+    @Test
+    void aRefundOrAResetWakesAWaiterThoughNoTimeHasPassed() {
+        Policy policy =
+                Policy.of("p", Limit.builder("l", "1/h").refundable(true).build());
+        Decision first = limiter.tryAcquire(policy, ann);
+        List<CompletableFuture<Decision>> waiters = waiters(2, policy, LONG);
+
+        limiter.refund(first.usages());
+        assertThat(waiters.get(0)).succeedsWithin(ofSeconds(5)).matches(Decision::admitted);
+        assertThat(waiters.get(1)).isNotDone();
+
+        limiter.reset(policy, ann);
+        assertThat(waiters.get(1)).succeedsWithin(ofSeconds(5)).matches(Decision::admitted);
+    }
+
+    @Test
+    void aRefundIsAnOutcomeToo() {
+        limiter.refund(limiter.tryAcquire(SIGN_IN, ann).usages());
+        limiter.tryAcquire(SIGN_IN, ann, 2).permit().close();
+
+        assertThat(limiter.tryAcquireAsync(SIGN_IN, ann)).isCompletedWithValueMatching(it -> !it.admitted());
+    }
+
     private List<CompletableFuture<Decision>> waiters(int count, Policy policy, Duration maxWait) {
         return Stream.generate(() -> {
                     CompletableFuture<Decision> waiter = limiter.acquireAsync(policy, ann, maxWait);

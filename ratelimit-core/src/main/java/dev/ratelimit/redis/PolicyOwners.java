@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 final class PolicyOwners {
 
     private static final Logger LOG = System.getLogger(RedisStore.class.getName());
-    private static final String CLAIM = Script.load("owners");
+    private static final String REGISTER = Script.load("owners");
 
     /** A name is free again once its application has not run for longer than a monthly quota lasts. */
     private static final Duration LIFE = Duration.ofDays(35);
@@ -47,7 +47,7 @@ final class PolicyOwners {
     }
 
     /** See {@link RedisStore#registerPolicies}. Returns the clash, or an empty text. */
-    synchronized String claim(Router router, String application, Set<String> policies, String advice) {
+    synchronized String register(Router router, String application, Set<String> policies, String advice) {
         Ownership next = new Ownership(application, policies.stream().sorted().toList(), advice);
         String found = check(router, next, true);
         if (found == null || found.isEmpty()) {
@@ -75,7 +75,7 @@ final class PolicyOwners {
         }
     }
 
-    /** A clash that was found after the claim was made, or an empty text. */
+    /** A clash that was found after the registration, or an empty text. */
     String clash() {
         return clash;
     }
@@ -98,7 +98,7 @@ final class PolicyOwners {
                     .redis
                     .sync()
                     .eval(
-                            CLAIM,
+                            REGISTER,
                             ScriptOutputType.MULTI,
                             names,
                             ownership.application().getBytes(UTF_8),

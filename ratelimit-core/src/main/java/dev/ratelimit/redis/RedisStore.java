@@ -182,14 +182,14 @@ public final class RedisStore implements Store {
 
     /**
      * Records that policy names belong to an application, for as long as it runs and 35 days more. If Redis is away, the
-     * names are claimed when it returns; a clash is then logged and shows in the {@link #status()}. Blocks.
+     * names are registered when it returns; a clash is then logged and shows in the {@link #status()}. Blocks.
      *
      * @param advice tells the operator how to end a clash
-     * @return the clash, if another application has any of the names. Then none is claimed
+     * @return the clash, if another application has any of the names. Then none is registered
      * @hidden
      */
     public Optional<String> registerPolicies(String application, Set<String> policies, String advice) {
-        return Optional.of(owners.claim(session.router, application, policies, advice))
+        return Optional.of(owners.register(session.router, application, policies, advice))
                 .filter(clash -> !clash.isEmpty());
     }
 

@@ -4,7 +4,7 @@ spring.reactor.netty.shutdown-quiet-period: 0s
 spring.cloud.gateway.server.webflux:
   globalcors.cors-configurations."[/chat]": { allowed-origins: "https://shop.example", allowed-methods: POST }
   routes:
-    - { id: models, uri: "${backend}", predicates: ["Path=/chat,/completions,/stream,/private,/api/**"] }
+    - { id: models, uri: "${backend}", predicates: ["Path=/chat,/completions,/images,/stream,/private,/api/**"] }
     - { id: orders, uri: "${backend}", predicates: ["Path=/shop/orders/{id}"] }
     - { id: items, uri: "${backend}", predicates: ["Path=/shop/items/{id}"] }
     - { id: beta, uri: "${backend}", predicates: ["Header=Beta"] }
@@ -19,6 +19,10 @@ ratelimit.policies:
     paths: POST /completions
     units.tokens: { default-cost: 500, final-cost: "response-body:usage.total_tokens" }
     limits.tokens: { rate: 1000/h, unit: tokens }
+  images:
+    paths: /images
+    units.credits.cost: 500
+    limits.credits: { rate: 1000/h, unit: credits }
   stream:
     paths: /stream
     limits.slots.concurrent: 1

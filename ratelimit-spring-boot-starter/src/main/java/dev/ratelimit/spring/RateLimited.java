@@ -70,7 +70,8 @@ public @interface RateLimited {
 
     /**
      * Where the cost is read: {@code param:<name>}, {@code query:<name>} or {@code header:<name>}, or several with {@code or}
-     * between them for the highest; or, on a method that is no web handler, SpEL such as {@code #batch.size()}. If it is absent, {@link #cost} applies.
+     * between them for the highest; or, on a method that is no web handler, SpEL such as {@code #batch.size()}. If it
+     * is absent, {@link #cost} applies.
      */
     String costFrom() default "";
 

@@ -18,6 +18,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.springframework.aop.framework.ProxyFactory;
 import org.springframework.context.annotation.Bean;
 import org.springframework.web.bind.annotation.GetMapping;
+import org.springframework.web.bind.annotation.PostMapping;
 import org.springframework.web.bind.annotation.RequestMapping;
 import org.springframework.web.bind.annotation.RequestParam;
 import org.springframework.web.bind.annotation.RestController;
@@ -376,6 +377,38 @@ class MatchingTest {
             assertThat(app.http.statuses(2, "/proxied")).containsExactly(200, 429);
             assertThat(app.bean(CurrentRules.class).get().policy("adapter.proxied"))
                     .isPresent();
+        }
+    }
+
+    @RestController
+    static class ByContentType {
+        @RateLimited("api")
+        @PostMapping(
+                path = {"/both", "/one"},
+                consumes = "application/json")
+        void json() {}
+
+        @RateLimited("api")
+        @PostMapping(path = "/both", consumes = "text/plain")
+        void text() {}
+
+        @RateLimited("other")
+        @PostMapping(path = "/one", consumes = "text/plain")
+        void otherText() {}
+    }
+
+    @OnBothStacks
+    void aRequestThatNoHandlerTakesSpendsOnlyFromThePoliciesThatAllOfThemHave(App.Stack stack) {
+        try (App app = stack.start(
+                "ratelimit.policies: { api.limits.l: 5/min, other.limits.l: 7/min }", ByContentType.class)) {
+            assertThat(app.http
+                            .send("POST", "/both", "x", "Content-Type: image/png")
+                            .budget())
+                    .isEqualTo("415 5/4/60");
+            assertThat(app.http
+                            .send("POST", "/one", "x", "Content-Type: image/png")
+                            .budget())
+                    .isEqualTo("415 -/-/-");
         }
     }
 }

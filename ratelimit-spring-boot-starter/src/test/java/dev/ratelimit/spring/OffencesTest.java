@@ -15,12 +15,14 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.springframework.context.annotation.Bean;
 import org.springframework.core.annotation.Order;
+import org.springframework.http.ResponseEntity;
 import org.springframework.security.config.annotation.authentication.configuration.AuthenticationConfiguration;
 import org.springframework.security.config.annotation.web.builders.HttpSecurity;
 import org.springframework.security.web.SecurityFilterChain;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.RequestParam;
 import org.springframework.web.bind.annotation.RestController;
+import org.springframework.web.server.ServerWebExchange;
 import org.springframework.web.server.WebFilter;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
@@ -89,6 +91,52 @@ class OffencesTest {
             }
 
             assertThat(waits(app, 9, "/x", HERE)).endsWith(null, "60", "60", "3600");
+        }
+    }
+
+    @RestController
+    static class ExpiredTokens {
+        @GetMapping("/mvc")
+        ResponseEntity<Void> expired() {
+            StaleCredentials.mark();
+            return ResponseEntity.status(401).build();
+        }
+
+        @GetMapping("/webflux")
+        ResponseEntity<Void> expired(ServerWebExchange exchange) {
+            StaleCredentials.mark(exchange);
+            return ResponseEntity.status(401).build();
+        }
+    }
+
+    @OnBothStacks
+    void staleCredentialsAreNoOffence(App.Stack stack) {
+        try (App app = stack.start("""
+                ratelimit.policies.api: { paths: /**, limits.l: 99/min, ban: { statuses: 401, after: 2/min, duration: 1h } }
+                """, ExpiredTokens.class, Anything.class)) {
+            assertThat(app.http.statuses(4, stack == App.Stack.MVC ? "/mvc" : "/webflux"))
+                    .containsOnly(401);
+            assertThat(app.http.statuses(3, "/x?status=401")).containsExactly(401, 401, 429);
+        }
+    }
+
+    @OnBothStacks
+    void basicGuessesAreCountedWithTheAddressAndBanNeitherAProxyNorOnAnExcludedPath(App.Stack stack) {
+        try (App app =
+                stack.start("""
+                ratelimit.policies.sign-in:
+                  paths: /login
+                  exclude-paths: /other
+                  stage: before-authentication
+                  refund-on: signed-in
+                  limits.l: { rate: 3/15m, key: ["header:X-Tenant", "param:username"] }
+                  ban: { statuses: 401, after: 2/min, duration: 1h }
+                """, App.Secured.class, SignInTest.Passwords.class, PasswordSite.class, Anything.class)) {
+            String guess = SignInTest.basic("ann:guess");
+
+            assertThat(app.http.statuses(4, "/other", guess, "X-Tenant: a")).containsOnly(401);
+            assertThat(app.http.statuses(4, "/x", guess, "X-Tenant: a", HERE)).containsExactly(401, 401, 401, 429);
+            assertThat(app.http.statuses(3, "/x", guess, "X-Tenant: b")).containsExactly(401, 401, 429);
         }
     }
 

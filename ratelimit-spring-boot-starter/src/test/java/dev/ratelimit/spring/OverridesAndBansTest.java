@@ -179,7 +179,7 @@ class OverridesAndBansTest {
             Policy api = app.bean(Policies.class).get("api");
             Overrides overrides = app.bean(Overrides.class);
             Caller named = Caller.combining(Stream.of(parts.split(","))
-                    .map(part -> Caller.of(part.split("=")[0], part.split("=")[1]))
+                    .map(part -> Caller.of(part.split("=", 2)[0], part.split("=", 2)[1]))
                     .toList());
             String from = "X-Forwarded-For: 2001:db8::2";
 

@@ -98,6 +98,7 @@ class ReachTest {
         String probes = """
                 management.endpoints.web.exposure.include: "*"
                 management.endpoint.health.probes: { enabled: true, add-additional-paths: true }
+                management.endpoint.health.group.own: { include: [ping], additionalPath: "server:/healthz" }
                 ratelimit.policies:
                   all: { paths: [/**, /actuator/**], limits.l: 0/min }
                   guard: { paths: /**, stage: before-authentication, limits.l: 1/min }
@@ -106,7 +107,7 @@ class ReachTest {
             assertThat(Stream.of("/x", "/actuator/beans", "/actuator/health/../../x", "/actuator/healthy")
                             .map(path -> app.http.get(path).status()))
                     .containsOnly(429);
-            assertThat(Stream.of("/actuator/health", "/actuator/health/liveness", "/livez", "/readyz")
+            assertThat(Stream.of("/actuator/health", "/actuator/health/liveness", "/livez", "/readyz", "/healthz")
                             .map(path -> app.http.get(path).budget()))
                     .containsOnly("200 -/-/-");
             assertThat(app.http

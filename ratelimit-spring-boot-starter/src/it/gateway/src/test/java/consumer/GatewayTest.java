@@ -125,6 +125,18 @@ class GatewayTest {
     }
 
     @Test
+    void aGlobalFilterCanReportTheFinalCost() {
+        assertThat(one.get("/images").budget()).startsWith("200 1000/500/");
+
+        Policy policy = GATEWAYS.get(1).getBean(Policies.class).get("images");
+        RateLimiter limiter = GATEWAYS.get(1).getBean(RateLimiter.class);
+        await().untilAsserted(() -> assertThat(limiter.usage(policy, Caller.of("ip", "127.0.0.1"))
+                        .usage("credits")
+                        .used())
+                .hasValue(30));
+    }
+
+    @Test
     void aBodyGivesTheKeyAndTheCostAndTheBackendGivesTheFinalCost() {
         String question = "{\"prompt\":\"" + "x".repeat(500_000) + "\",\"model\":\"large\",\"max_tokens\":850}";
         Function<Http, Http.Answer> ask =

@@ -5,12 +5,13 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.Stream;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.context.properties.bind.Bindable;
 import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.core.env.Environment;
 import org.springframework.util.ClassUtils;
+import org.springframework.util.StringUtils;
 
 /**
  * The paths that only a policy which names them limits. A refused health probe gets the instance killed, and our own
@@ -23,7 +24,7 @@ record ActuatorPaths(List<String> probes, @Nullable String endpoint) {
     private static final boolean ACTUATOR = ClassUtils.isPresent(
             "org.springframework.boot.actuate.endpoint.annotation.Endpoint", ActuatorPaths.class.getClassLoader());
 
-    private record Group(@Nullable String additionalPath) {}
+    private static final Pattern ADDITIONAL_PATH = Pattern.compile("(?i).*\\.additional[-_.]?path");
 
     static ActuatorPaths of(Environment environment, boolean hasEndpoint) {
         Binder binder = Binder.get(environment);
@@ -35,13 +36,14 @@ record ActuatorPaths(List<String> probes, @Nullable String endpoint) {
                 .orElse(false)) {
             paths.addAll(List.of("/livez", "/readyz"));
         }
-        binder
-                .bind("management.endpoint.health.group", Bindable.mapOf(String.class, Group.class))
+        binder.bind("management.endpoint.health.group", Bindable.mapOf(String.class, String.class))
                 .orElse(Map.of())
-                .values()
-                .stream()
-                .flatMap(group -> Stream.ofNullable(group.additionalPath()))
-                .forEach(path -> paths.add(path.substring(path.indexOf(':') + 1)));
+                .forEach((setting, path) -> {
+                    if (ADDITIONAL_PATH.matcher(setting).matches()
+                            && !(hasOwnPort(environment) && StringUtils.startsWithIgnoreCase(path, "management:"))) {
+                        paths.add(path.substring(path.indexOf(':') + 1));
+                    }
+                });
         return new ActuatorPaths(
                 ACTUATOR ? paths.stream().map(WebStack::prefix).toList() : List.of(),
                 hasEndpoint && !hasOwnPort(environment) ? WebStack.prefix(pathOf("ratelimit", environment)) : null);
