@@ -138,16 +138,17 @@ local function makeLogs()
     if action == RESET then return logs.open(false) end
     if now >= chargedAt + meter.period or state[1] <= now then return state end
     local value = logs.close(state)
-    local place, time, count
-    for p = #value - SIZE + 1, FIRST, -SIZE do
-      local entryTime, entryCount = read(ENTRY, value, p)
-      if entryTime < chargedAt then break end
-      place, time, count = p, entryTime, entryCount
+    local from = #value + 1
+    while from > FIRST and read(ENTRY, value, from - SIZE) >= chargedAt do from = from - SIZE end
+    local to, back, rest = from, 0, ''
+    while back < amount and to < #value do
+      local time, count = read(ENTRY, value, to)
+      local taken = math.min(amount - back, count)
+      to, back, rest = to + SIZE, back + taken, count > taken and pack(ENTRY, time, count - taken) or ''
     end
-    if not place then return state end
-    local back = math.min(amount, count, state.total)
-    state = logs.open(sub(value, 1, 8) .. pack('<d', state.total - back) .. sub(value, FIRST, place - 1)
-      .. (count > back and pack(ENTRY, time, count - back) or '') .. sub(value, place + SIZE)) or state
+    if back == 0 then return state end
+    state = logs.open(sub(value, 1, 8) .. pack('<d', math.max(0, state.total - back)) .. sub(value, FIRST, from - 1)
+      .. rest .. sub(value, to)) or state
     state.stored = false
     return state
   end

@@ -97,22 +97,24 @@ final class LogState extends UsageState {
         return new Reading(total, log[head] + period, Reading.FITS, before.time());
     }
 
+    /** Takes from the charge's time onwards, since merging, a write-back or a mirror may have moved it later or split it. */
     @Override
     void refund(Operation operation, long now) {
         long chargedAt = requireNonNull(operation.receipt()).time();
         if (now >= chargedAt + operation.meter().period()) {
             return;
         }
-        for (int i = firstLive(operation.meter().period(), now); i < tail; i += 2) {
-            if (log[i] >= chargedAt) {
-                long back = Math.min(operation.amount(), log[i + 1]);
-                total -= back;
-                log[i + 1] -= back;
-                if (log[i + 1] == 0) {
-                    System.arraycopy(log, i + 2, log, i, tail - i - 2);
-                    tail -= 2;
-                }
-                return;
+        long owed = operation.amount();
+        for (int i = firstLive(operation.meter().period(), now); i < tail && owed > 0; ) {
+            long back = log[i] >= chargedAt ? Math.min(owed, log[i + 1]) : 0;
+            owed -= back;
+            total -= back;
+            log[i + 1] -= back;
+            if (log[i + 1] == 0) {
+                System.arraycopy(log, i + 2, log, i, tail - i - 2);
+                tail -= 2;
+            } else {
+                i += 2;
             }
         }
     }

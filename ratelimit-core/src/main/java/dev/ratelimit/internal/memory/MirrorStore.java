@@ -8,7 +8,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
 /**
- * Follows a remote store's readings, in order to decide in its place  when it is away. Thread-safe.
+ * Follows a remote store's readings, in order to decide in its place when it is away. Thread-safe.
  * It never parks a thread, and never logs.
  */
 public final class MirrorStore implements Store {

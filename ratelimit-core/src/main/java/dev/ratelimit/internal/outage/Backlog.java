@@ -33,12 +33,17 @@ final class Backlog {
         this.caller = caller;
     }
 
-    /** Returns false if there is no room, and for a refund that is not a quota's and exceeds the usage at hand. */
-    boolean add(WriteBack usage, long time, BooleanSupplier hasRoom) {
-        WriteBack sum = growing == null ? null : growing.plus(usage, time);
+    /**
+     * Returns false if there is no room, and for a refund that is not a quota's and exceeds the usage at hand.
+     *
+     * @param foreseen see {@link WriteBack#plus}
+     */
+    boolean add(WriteBack usage, long time, boolean foreseen, BooleanSupplier hasRoom) {
+        // A charge whose reply came late may have ended before the usage at hand began.
+        WriteBack sum = growing == null || usage.until() <= growingSince ? null : growing.plus(usage, time, foreseen);
         if (usage.amount() < 0
                 && usage.target().algorithm() != Algorithm.QUOTA
-                && (sum == null || sum.amount() < 0 || time < growingSince)) {
+                && (sum == null || sum.amount() < 0 || (time < growingSince && !foreseen))) {
             return false;
         }
         if (sum == null) {

@@ -64,7 +64,7 @@ final class LocalFallback {
             } else if (operation.change(verdict) > 0 || operation.action() == Action.FORCE) {
                 Reading reading = readings.get(i);
                 if (answer == Answer.Failed.NOT_RUN) {
-                    readings.set(i, owe(operation, reading));
+                    readings.set(i, owe(operation, reading, false));
                 } else {
                     // A copy, since a value that holds its key is never collected.
                     Reading local = reading.with(reading.fitsAt(), Source.LOCAL);
@@ -118,9 +118,15 @@ final class LocalFallback {
         }
     }
 
-    /** Notes a charge that the remote store has not made, and returns its receipt. */
-    private Reading owe(Operation operation, Reading local) {
-        return pending.record(operation, local, operation.amount(), 0) ? local : localOnly(local);
+    /**
+     * Notes a charge that the remote store has not made, and returns its receipt.
+     *
+     * @param late whether later charges may have been noted before it
+     */
+    private Reading owe(Operation operation, Reading local, boolean late) {
+        return pending.record(operation, local, operation.amount(), 0, late && countsLocally(operation))
+                ? local
+                : localOnly(local);
     }
 
     /**
@@ -135,10 +141,10 @@ final class LocalFallback {
             return remote;
         }
         if (outcome != Answer.Failed.IN_DOUBT || meter.isPause()) {
-            return owe(operation, local);
+            return owe(operation, local, true);
         }
         if (onlyRises(meter)) {
-            pending.record(operation, local, 0, operation.amount());
+            pending.record(operation, local, 0, operation.amount(), false);
         }
         return localOnly(local);
     }
@@ -148,10 +154,12 @@ final class LocalFallback {
         if (outcome != Answer.Failed.NOT_RUN) {
             return;
         }
-        finalReceipt(requireNonNull(refund.receipt())).thenAccept(charge -> {
+        CompletableFuture<Reading> receipt = finalReceipt(requireNonNull(refund.receipt()));
+        boolean foreseen = !receipt.isDone() && countsLocally(refund);
+        receipt.thenAccept(charge -> {
             boolean asUsage = charge.source() == Source.LOCAL || refund.meter().algorithm() == Algorithm.QUOTA;
             if (charge.source() != Source.LOCAL_ONLY
-                    && !(asUsage && pending.record(refund, charge, -refund.amount(), 0))) {
+                    && !(asUsage && pending.record(refund, charge, -refund.amount(), 0, foreseen))) {
                 pending.defer(refund.undo(charge));
             }
         });

@@ -52,16 +52,19 @@ final class PendingWriteBacks {
      * cannot crowd them out, and a further quarter for other quotas.
      *
      * @param amount negative for a refund
+     * @param foreseen see {@link WriteBack#plus}
      * @return false if {@link Backlog#add} turns it down
      */
-    boolean record(Operation operation, Reading reading, long amount, long doubtful) {
+    boolean record(Operation operation, Reading reading, long amount, long doubtful, boolean foreseen) {
         boolean established = amount < 0 || reading.level() > amount + doubtful;
         long room = operation.meter().algorithm() != Algorithm.QUOTA
                 ? maxEntries / 4
                 : established ? maxEntries : maxEntries / 2;
         WriteBack usage = WriteBack.of(ids.incrementAndGet(), operation, reading, amount, doubtful);
         return change(
-                usage.identity(), usage.caller(), backlog -> backlog.add(usage, reading.time(), () -> hasRoom(room)));
+                usage.identity(),
+                usage.caller(),
+                backlog -> backlog.add(usage, reading.time(), foreseen, () -> hasRoom(room)));
     }
 
     /** Keeps a settlement, to send it as it is. */

@@ -84,18 +84,24 @@ public record WriteBack(
         return caller.within(target.identity);
     }
 
-    /** The sum of this and usage of a given time, or null if they do not end together. */
+    /**
+     * The sum of this and usage of a given time, or null if they do not end together.
+     *
+     * @param foreseen whether that usage is noted late, and was counted in memory long before. This one's end may then
+     *     allow for it already
+     */
     @Nullable
-    WriteBack plus(WriteBack more, long time) {
+    WriteBack plus(WriteBack more, long time, boolean foreseen) {
         Algorithm algorithm = target.algorithm;
         long step = target.period / WINDOW_STEPS + 1;
-        boolean together = algorithm == Algorithm.QUOTA
+        boolean knowsItsPeriod = algorithm == Algorithm.QUOTA || (foreseen && algorithm == Algorithm.FIXED_WINDOW);
+        boolean together = knowsItsPeriod
                 ? more.until == until
                 : algorithm == Algorithm.SLIDING_WINDOW ? more.until / step == until / step : time < until;
         if (!together) {
             return null;
         }
-        long end = algorithm.isBucket() ? until + target.refillMillis(more.amount) : until;
+        long end = algorithm.isBucket() && !foreseen ? until + target.refillMillis(more.amount) : until;
         boolean keepsItsEnd = more.amount < 0 || (algorithm == Algorithm.FIXED_WINDOW && !target.isPause());
         return new WriteBack(
                 id,
