@@ -371,6 +371,30 @@ class OutageTest {
     }
 
     @Test
+    void decisionsPastTheQueuesBoundAreLocalAtOnce() {
+        store.close();
+        store = TestRedisStores.onClock(RedisStore.builder(redis.uri()).timeout(Duration.ofMinutes(1)), clock)
+                .connect();
+        limiter = new RateLimiter(store);
+        List<Claim> claims = IntStream.range(0, 250)
+                .mapToObj(i -> Claim.of(monthly, monthly.limit("l"), Caller.of("k", "" + i), 1))
+                .toList();
+        redis.pause();
+
+        List<CompletableFuture<Decision>> decisions = IntStream.range(0, 260)
+                .mapToObj(i -> limiter.tryAcquireAsync(claims))
+                .toList();
+
+        await().until(() -> decisions.get(259).isDone());
+        assertThat(decisions.subList(0, 200)).noneMatch(CompletableFuture::isDone);
+        redis.resume();
+        assertThat(decisions.get(199).join().usages()).allMatch(Usage::known);
+        decisions.forEach(CompletableFuture::join);
+        assertThat(limiter.tryAcquire(monthly, ann).usage("l").used()).hasValue(1);
+        await().until(() -> log.lines().stream().anyMatch(line -> line.contains("too slowly")));
+    }
+
+    @Test
     void aSilentConnectionIsFoundAndReplacedWithoutAnyRequest() {
         proxy.goSilent();
 

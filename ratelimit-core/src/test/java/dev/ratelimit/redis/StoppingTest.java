@@ -105,6 +105,34 @@ class StoppingTest {
         assertThat(file).exists();
     }
 
+    @Test
+    void anotherStoresFileIsDeletedADayAfterItsUsageEnds() throws IOException {
+        Path parent = stopDuringAnOutage(5).getParent();
+        Path old = Files.createFile(parent.resolve(foreignName(Duration.ofHours(25))));
+        Path recent = Files.createFile(parent.resolve(foreignName(Duration.ofHours(23))));
+
+        builder().connect().close();
+
+        assertThat(old).doesNotExist();
+        assertThat(files()).containsExactly(recent);
+    }
+
+    @Test
+    void usageIsNotSavedInAFolderThatOthersCanOpen() throws IOException {
+        Path file = stopDuringAnOutage(5);
+        Files.delete(file);
+        Files.setPosixFilePermissions(file.getParent(), PosixFilePermissions.fromString("rwxr-xr-x"));
+        redis.kill();
+
+        try (RedisStore store = builder().connect()) {
+            new RateLimiter(store).tryAcquire(POLICY, ANN);
+        }
+
+        assertThat(files()).isEmpty();
+        assertThat(log.lines())
+                .anyMatch(line -> line.contains("could not be saved") && line.contains("this user alone"));
+    }
+
     @ParameterizedTest
     @ValueSource(strings = {"flipped", "cut", "empty", "open to others", "owned by another", "linked"})
     void aFileThatCannotBeTrustedIsNamedAndSkipped(String flaw) throws IOException {
@@ -202,6 +230,10 @@ class StoppingTest {
         redis.launch();
         await().ignoreExceptions().until(() -> redis.admin().dbsize() >= 0);
         return file;
+    }
+
+    private static String foreignName(Duration endedAgo) {
+        return "0".repeat(32) + "-" + (System.currentTimeMillis() - endedAgo.toMillis()) + "-x.usage";
     }
 
     private static List<Long> usedAfterStart(RedisStore.Builder builder) {
