@@ -17,6 +17,7 @@ import dev.ratelimit.fixtures.RedisProcess;
 import dev.ratelimit.internal.Digest;
 import dev.ratelimit.internal.outage.OutageGuard;
 import dev.ratelimit.internal.outage.SavedUsage;
+import dev.ratelimit.internal.outage.WriteBack;
 import dev.ratelimit.memory.MemoryStore;
 import dev.ratelimit.redis.FlakyStore.FirstCall;
 import io.lettuce.core.SslOptions;
@@ -274,6 +275,93 @@ class OutageHistoriesTest {
         comeBack();
 
         assertThat(used(limiter, policy, ann)).isZero();
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void aSlotOfARequestThatGotA503IsReleased(FirstCall trouble) {
+        Policy policy = Policy.builder("p")
+                .limit(Limit.concurrent("l", 3).build())
+                .onOutage(OnOutage.UNAVAILABLE)
+                .build();
+        redis.leave(trouble);
+
+        assertThat(limiter.tryAcquire(policy, ann).admitted()).isFalse();
+
+        comeBack();
+        assertThat(used(limiter, policy, ann)).isZero();
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void aQuotaWithoutRefundsIsExactWhateverBecomesOfACall(FirstCall trouble) {
+        Policy policy = Policy.of("p", Limit.of("l", "100/month"));
+        limiter.tryAcquire(policy, ann, 40);
+        redis.leave(trouble);
+        limiter.tryAcquire(policy, ann, 7);
+        limiter.tryAcquire(policy, ann, 2);
+
+        comeBack();
+
+        assertThat(used(limiter, policy, ann)).isEqualTo(49);
+    }
+
+    @Test
+    void finalCostsPutABucketIntoDebtAndOtherUsageDoesNot() {
+        Policy policy = policy(Algorithm.TOKEN_BUCKET, OnOutage.ADMIT);
+        redis.leave(NOT_SENT);
+        settle(reserve(policy, ann, 90_000), 90_010);
+        settle(reserve(policy, ann, 90_000), 90_020);
+
+        comeBack();
+
+        assertThat(used(limiter, policy, ann)).isEqualTo(100_030);
+    }
+
+    @Test
+    void aFixedWindowEndsAPeriodAfterItsFirstRequestAndAPauseWithTheLongest() {
+        Policy window = policy(Algorithm.FIXED_WINDOW, OnOutage.ADMIT);
+        Policy vendor = Policy.of("vendor", Limit.of("l", "1000/s")).withPauses();
+        redis.leave(NOT_SENT);
+        for (int request = 0; request < 2; request++) {
+            reserve(window, ann, 1);
+            limiter.pause(vendor, ann, Duration.ofMinutes(30)).join();
+            clock.advance(600_000);
+        }
+
+        comeBack();
+
+        assertThat(limiter.usage(window, ann).usage("l").resetAfter()).hasValue(Duration.ofMinutes(40));
+        assertThat(limiter.tryAcquire(vendor, ann).retryAfter()).hasValue(Duration.ofMinutes(20));
+    }
+
+    @Test
+    void aQuotasRefundOutlastsARestartInTheOutage() {
+        Policy policy = policy(Algorithm.QUOTA, OnOutage.LOCAL);
+        settle(reserve(policy, ann, 30), 20);
+        Permit permit = reserve(policy, ann, 9);
+        redis.leave(NOT_SENT);
+        settle(permit, 4);
+
+        guard.save();
+        startInstance();
+        comeBack();
+
+        assertThat(used(limiter, policy, ann)).isEqualTo(24);
+        assertThat(redis.writeBacks).extracting(WriteBack::amount).containsExactly(-5L);
+    }
+
+    @Test
+    void theRefundOfAChargeThatFoundNoRoomTakesNothingFromRedis() {
+        Policy policy = policy(Algorithm.FIXED_WINDOW, OnOutage.LOCAL);
+        reserve(policy, ann, 50);
+        redis.leave(NOT_SENT);
+        IntStream.range(0, 500).forEach(i -> reserve(policy, Caller.of("account", "c" + i), 1));
+
+        settle(reserve(policy, ann, 20), 0);
+
+        comeBack();
+        assertThat(used(limiter, policy, ann)).isEqualTo(50);
     }
 
     @Test

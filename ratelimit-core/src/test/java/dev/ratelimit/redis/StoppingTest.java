@@ -13,6 +13,7 @@ import dev.ratelimit.RateLimiter;
 import dev.ratelimit.fixtures.LogCapture;
 import dev.ratelimit.fixtures.Race;
 import dev.ratelimit.fixtures.RedisProcess;
+import dev.ratelimit.internal.outage.SavedUsage;
 import io.lettuce.core.RedisURI;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -103,6 +104,14 @@ class StoppingTest {
                 .containsOnly(0L);
 
         assertThat(file).exists();
+    }
+
+    @Test
+    void byDefaultUsageIsSavedInTheTemporaryFolderAndUnderTheHome() {
+        assertThat(SavedUsage.defaultParents())
+                .containsExactly(
+                        Path.of(System.getProperty("java.io.tmpdir")),
+                        Path.of(System.getProperty("user.home"), ".local", "state"));
     }
 
     @Test
