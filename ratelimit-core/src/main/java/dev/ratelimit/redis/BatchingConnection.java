@@ -346,7 +346,8 @@ final class BatchingConnection {
         if (!ended.isDone()) {
             queue.removeIf(request -> request.deadline <= now && unsent.add(request));
             if (sent.size() + unsent.size() > 0) {
-                timing.expired(sent.size() + unsent.size());
+                timing.expired(sent);
+                timing.expired(unsent);
                 connector.warn(tooSlow);
             }
         }

@@ -4,6 +4,8 @@ import static java.util.concurrent.TimeUnit.MICROSECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
+import java.util.List;
+
 /** What one connection's replies tell of its distance, its speed and its server's clock. Only the I/O thread has it. */
 final class Timing {
 
@@ -11,7 +13,7 @@ final class Timing {
     private static final long CLOCK_MEMORY_NANOS = SECONDS.toNanos(2);
     private static final long UNKNOWN = Long.MIN_VALUE;
 
-    /** So many timeouts in a row, in each of which most requests expire, are an outage. */
+    /** So many timeouts in a row, in each of which most decisions expire, are an outage. */
     private static final int SLOW_SPELLS = 3;
 
     private long shortestTrip = Long.MAX_VALUE;
@@ -37,12 +39,12 @@ final class Timing {
         }
         offset = Math.max(offset, redisMillis - NANOSECONDS.toMillis(now));
         for (Request request : call.requests) {
-            inTimeLessExpired += request.overdue() ? 0 : 1;
+            inTimeLessExpired += request.overdue() ? 0 : weight(request);
         }
     }
 
-    void expired(int requests) {
-        inTimeLessExpired -= requests;
+    void expired(List<Request> requests) {
+        inTimeLessExpired -= requests.stream().mapToInt(Timing::weight).sum();
     }
 
     /** Redis's time at a {@link System#nanoTime()}, or 0 if that is not known yet. */
@@ -61,5 +63,10 @@ final class Timing {
         slowSpells = inTimeLessExpired < 0 ? slowSpells + 1 : 0;
         inTimeLessExpired = 0;
         return slowSpells >= SLOW_SPELLS;
+    }
+
+    /** Write-backs do not count: each decision that expires adds some, and those that are in time would outnumber it. */
+    private static int weight(Request request) {
+        return request.writeBack == null ? 1 : 0;
     }
 }

@@ -28,6 +28,7 @@ import dev.ratelimit.store.StoreStatus;
 import io.lettuce.core.SslOptions;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
@@ -368,6 +369,38 @@ class OutageTest {
                 .contains(true, false);
         await().until(() -> !log.lines().isEmpty());
         assertThat(log.lines()).singleElement().asString().contains("too slowly");
+    }
+
+    @Test
+    void aRedisThatCannotKeepUpIsAnOutageThoughItTakesWriteBacksInTime() {
+        Policy ample = Policy.of("p", Limit.of("l", "1000k/month"));
+        List<Claim> claims = IntStream.range(0, 200)
+                .mapToObj(i -> Claim.of(ample, ample.limit("l"), Caller.of("k", "" + i), 1))
+                .toList();
+        proxy.delayReplies(60);
+        List<CompletableFuture<Decision>> decisions = new ArrayList<>();
+
+        await().atMost(Duration.ofSeconds(30))
+                .pollInterval(Duration.ofMillis(20))
+                .until(() -> {
+                    IntStream.range(0, 10).forEach(i -> decisions.add(limiter.tryAcquireAsync(claims)));
+                    return log.lines().stream().anyMatch(line -> line.contains("no reply within 500 ms"));
+                });
+
+        assertThat(decisions).map(CompletableFuture::join).allMatch(Decision::admitted);
+    }
+
+    @Test
+    void aServerThatCannotWriteIsTriedFiveTimesASecondAtMost() {
+        redis.admin().configSet("maxmemory", "1");
+        limiter.tryAcquire(monthly, ann);
+        awaitState(StoreStatus.State.OUTAGE);
+        long start = System.nanoTime();
+        redis.admin().configResetstat();
+
+        await().until(() -> !redis.admin().info("stats").matches("(?s).*total_connections_received:[0-4]\\s.*"));
+
+        assertThat(Duration.ofNanos(System.nanoTime() - start)).isGreaterThan(Duration.ofMillis(500));
     }
 
     @Test
