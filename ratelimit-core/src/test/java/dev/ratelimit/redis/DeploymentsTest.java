@@ -14,6 +14,7 @@ import dev.ratelimit.fixtures.RedisCluster;
 import dev.ratelimit.fixtures.RedisProcess;
 import dev.ratelimit.fixtures.RedisSentinels;
 import dev.ratelimit.fixtures.TlsFiles;
+import dev.ratelimit.internal.Digest;
 import dev.ratelimit.store.Store;
 import dev.ratelimit.store.StoreException;
 import io.lettuce.core.RedisURI;
@@ -150,6 +151,43 @@ class DeploymentsTest {
             assertThat(IntStream.range(0, 3)
                             .mapToLong(i -> cluster.node(i).admin().dbsize()))
                     .allMatch(keys -> keys > 1800 && keys < 2200);
+        }
+    }
+
+    @Test
+    void aSlotIsFollowedToANodeThatOnlyRedirectsName() {
+        try (RedisCluster cluster = new RedisCluster();
+                RedisStore store = TestRedisStores.isolated(RedisStore.clusterBuilder(cluster.uris()))
+                        .connect()) {
+            RateLimiter limiter = new RateLimiter(store);
+            Policy policy = Policy.of("p", Limit.of("l", "9/h"));
+            int slot = Keys.slot(Digest.of("k", "ann"));
+            RedisProcess from = cluster.node(RedisCluster.owner(slot));
+            RedisProcess to = cluster.addNode();
+            String target = to.admin().clusterMyId();
+
+            to.admin().clusterSetSlotImporting(slot, from.admin().clusterMyId());
+            from.admin().clusterSetSlotMigrating(slot, target);
+            await().until(() -> limiter.usage(policy, ANN).usage("l").known());
+            assertThat(limiter.tryAcquire(policy, ANN).usage("l").used()).hasValue(1);
+            assertThat(to.admin().clusterCountKeysInSlot(slot)).isOne();
+
+            Stream.of(to, from).forEach(node -> node.admin().clusterSetSlotNode(slot, target));
+            assertThat(limiter.tryAcquire(policy, ANN).usage("l").used()).hasValue(2);
+        }
+    }
+
+    @Test
+    void theConnectionHasTheUrlsClientNameAndNoThreadKeepsTheJvmAlive() {
+        try (RedisProcess redis = RedisProcess.start();
+                RedisStore store = RedisStore.connect(redis.url() + "?clientName=shop")) {
+            assertWorks(store);
+
+            assertThat(redis.admin().clientList()).contains(" name=shop ");
+            assertThat(Thread.getAllStackTraces().keySet())
+                    .filteredOn(thread -> thread.getName().matches("(ratelimit|lettuce)-.*"))
+                    .isNotEmpty()
+                    .allMatch(Thread::isDaemon);
         }
     }
 

@@ -4,6 +4,8 @@ import static java.util.stream.Collectors.counting;
 import static java.util.stream.Collectors.groupingBy;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.assertj.core.api.Assertions.within;
+import static org.awaitility.Awaitility.await;
 
 import dev.ratelimit.Algorithm;
 import dev.ratelimit.Allowance;
@@ -23,6 +25,7 @@ import dev.ratelimit.store.Store;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -199,6 +202,16 @@ class RedisStoreTest {
     }
 
     @Test
+    void anInstancesOwnClockKeepsPaceWithRealTime() {
+        InstantSource steady = StoreClock.steady();
+        long start = steady.millis();
+
+        await().until(() -> steady.millis() > start + 50);
+
+        assertThat(steady.millis()).isCloseTo(System.currentTimeMillis(), within(10_000L));
+    }
+
+    @Test
     void aStepOfRedissClockIsFollowedAndIsNoOutage() throws IOException {
         Policy policy = Policy.of(
                 "p",
@@ -281,6 +294,32 @@ class RedisStoreTest {
         clock.advance(1);
         limiter.tryAcquire(policy, ann, 2);
         assertThat(redis.scriptCalls()).isEqualTo(before + 3);
+    }
+
+    @Test
+    void aRememberedRefusalReadsAsRedisWould() {
+        FakeClock clock = new FakeClock();
+        RateLimiter limiter = limiter(TestRedisStores.onClock(builder(), clock));
+        Policy policy = Policy.of(
+                "p",
+                Limit.of("hour", "8/h"),
+                Limit.builder("bucket", "10/s").burst(20).build(),
+                Limit.builder("second", "20/s")
+                        .algorithm(Algorithm.FIXED_WINDOW)
+                        .build());
+        limiter.tryAcquire(policy, ann, 8);
+        clock.advance(300);
+        limiter.tryAcquire(policy, ann);
+
+        List<List<Long>> used = new ArrayList<>();
+        for (int millis : new int[] {200, 300, 200}) {
+            clock.advance(millis);
+            used.add(limiter.tryAcquire(policy, ann).usages().stream()
+                    .map(usage -> usage.used().orElseThrow())
+                    .toList());
+        }
+
+        assertThat(used).containsExactly(List.of(8L, 3L, 8L), List.of(8L, 0L, 8L), List.of(8L, 0L, 0L));
     }
 
     @Test

@@ -107,6 +107,7 @@ class SharedTableTest {
         one.put(A, bytes("a"), SharedTable.NEVER);
         Map<Digest, String> seen = watch(two);
 
+        LogCapture log = keep(new LogCapture());
         redis.kill();
         assertThatThrownBy(() -> two.put(B, bytes("b"), SharedTable.NEVER)).isInstanceOf(StoreException.class);
         assertThatThrownBy(two::read).isInstanceOf(StoreException.class);
@@ -118,10 +119,26 @@ class SharedTableTest {
                         && one.read().size() == 1
                         && two.read().size() == 1);
         assertThat(seen).isEqualTo(Map.of(A, "a"));
+        assertThat(log.lines()).anyMatch(line -> line.contains("Redis has lost some of the rows"));
 
         redis.admin().flushall();
         await().until(() -> seen.isEmpty() && one.rows().isEmpty());
         assertThat(later.read()).isEmpty();
+    }
+
+    @Test
+    void aTablesKeysExpireAfterItsLastRowUnlessOneHasNoEnd() {
+        RedisProcess redis = keep(RedisProcess.start());
+        SharedTable table = onClock(redis.uri()).table("rows", 9);
+        redis.admin().flushall();
+
+        table.put(A, bytes("a"), clock.millis() + Duration.ofHours(2).toMillis());
+        assertThat(redis.admin().keys("*"))
+                .map(key -> Math.round(redis.admin().ttl(key) / 3600.0))
+                .containsExactlyInAnyOrder(2L, 35 * 24 + 2L, 35 * 24 + 2L);
+
+        table.put(A, bytes("a"), SharedTable.NEVER);
+        assertThat(redis.admin().keys("*")).map(redis.admin()::ttl).containsExactly(-1L, -1L, -1L);
     }
 
     @Test

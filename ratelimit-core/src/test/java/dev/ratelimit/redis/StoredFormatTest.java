@@ -3,6 +3,7 @@ package dev.ratelimit.redis;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.util.stream.Collectors.toMap;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import dev.ratelimit.Algorithm;
 import dev.ratelimit.BanTrigger;
@@ -18,6 +19,7 @@ import dev.ratelimit.RateLimiter;
 import dev.ratelimit.Usage;
 import dev.ratelimit.fixtures.FakeClock;
 import dev.ratelimit.fixtures.Fuzz;
+import dev.ratelimit.fixtures.LogCapture;
 import dev.ratelimit.fixtures.Race;
 import dev.ratelimit.fixtures.RedisProcess;
 import io.lettuce.core.api.StatefulRedisConnection;
@@ -206,6 +208,18 @@ class StoredFormatTest {
                 .filteredOn(Decision::admitted)
                 .hasSize(20);
         assertThat(raw.keys("*")).allMatch(key -> raw.pttl(key) > 0 && raw.strlen(key) < 200);
+    }
+
+    @Test
+    void theLogTellsOfAValueThatWasReplaced() {
+        limiter.tryAcquire(POLICY, ACME);
+        raw.keys("*").forEach(key -> raw.set(key, "foreign".getBytes(US_ASCII)));
+
+        try (LogCapture log = new LogCapture()) {
+            limiter.tryAcquire(POLICY, ACME);
+
+            await().until(() -> log.lines().stream().anyMatch(line -> line.contains("foreign or damaged value")));
+        }
     }
 
     @Test
