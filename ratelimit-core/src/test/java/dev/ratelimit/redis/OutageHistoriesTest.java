@@ -20,7 +20,6 @@ import dev.ratelimit.internal.outage.SavedUsage;
 import dev.ratelimit.internal.outage.WriteBack;
 import dev.ratelimit.memory.MemoryStore;
 import dev.ratelimit.redis.FlakyStore.FirstCall;
-import io.lettuce.core.SslOptions;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
@@ -51,7 +50,7 @@ class OutageHistoriesTest {
     private final StoreClock time = new StoreClock(clock, true);
     private final Session session = new Session(
             Seeds.of(RedisProcess.shared().uri()),
-            new Connector(new Connector.Settings(Duration.ofSeconds(10), Duration.ZERO, SslOptions.create(), null)),
+            TestRedisStores.connector(),
             new Script(new Keys(UUID.randomUUID().toString()), time));
     private final FlakyStore redis = new FlakyStore(session.dispatcher);
     private final Caller ann = Caller.of("account", "ann");

@@ -25,7 +25,6 @@ import dev.ratelimit.internal.outage.OutageGuard;
 import dev.ratelimit.internal.outage.SavedUsage;
 import dev.ratelimit.store.StoreException;
 import dev.ratelimit.store.StoreStatus;
-import io.lettuce.core.SslOptions;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -131,10 +130,7 @@ class OutageTest {
 
     @Test
     void aDecisionDoesNotWaitOutASlowReplyToAnother() {
-        store.close();
-        store = TestRedisStores.onClock(RedisStore.builder(proxy.uri()).timeout(Duration.ofSeconds(2)), clock)
-                .connect();
-        limiter = new RateLimiter(store);
+        reconnect(RedisStore.builder(proxy.uri()).timeout(Duration.ofSeconds(2)));
         long calls = redis.scriptCalls();
         proxy.delayReplies(1100);
 
@@ -256,10 +252,8 @@ class OutageTest {
         limiter.tryAcquire(policy, ann, 900_000);
         StoreClock time = new StoreClock(clock, true);
         Seeds seeds = Seeds.of(redis.uri());
-        Connector.Settings settings =
-                new Connector.Settings(Duration.ofSeconds(10), TIMEOUT, SslOptions.create(), null);
-        Session away = new Session(seeds, new Connector(settings), new Script(new Keys("rl"), time));
-        Session back = new Session(seeds, new Connector(settings), new Script(new Keys("rl"), time));
+        Session away = new Session(seeds, TestRedisStores.connector(), new Script(new Keys("rl"), time));
+        Session back = new Session(seeds, TestRedisStores.connector(), new Script(new Keys("rl"), time));
         back.router.start();
 
         for (int i = 0; i < 1200; i++) {
@@ -405,10 +399,7 @@ class OutageTest {
 
     @Test
     void decisionsPastTheQueuesBoundAreLocalAtOnce() {
-        store.close();
-        store = TestRedisStores.onClock(RedisStore.builder(redis.uri()).timeout(Duration.ofMinutes(1)), clock)
-                .connect();
-        limiter = new RateLimiter(store);
+        reconnect(RedisStore.builder(redis.uri()).timeout(Duration.ofMinutes(1)));
         List<Claim> claims = IntStream.range(0, 250)
                 .mapToObj(i -> Claim.of(monthly, monthly.limit("l"), Caller.of("k", "" + i), 1))
                 .toList();
@@ -496,10 +487,7 @@ class OutageTest {
 
     @Test
     void theFallbackCountsTheCallersThatItForgets() {
-        store.close();
-        store = TestRedisStores.onClock(RedisStore.builder(proxy.uri()).maxMemory(1 << 20), clock)
-                .connect();
-        limiter = new RateLimiter(store);
+        reconnect(RedisStore.builder(proxy.uri()).maxMemory(1 << 20));
         stopRedis();
         limiter.tryAcquire(monthly, ann);
         assertThat(store.forgotten()).isZero();
@@ -512,11 +500,7 @@ class OutageTest {
 
     @Test
     void aFullRoomForWriteBacksStillTakesCallersThatHadUsage() {
-        store.close();
-        store = TestRedisStores.onClock(
-                        RedisStore.builder(proxy.uri()).timeout(TIMEOUT).maxMemory(1 << 20), clock)
-                .connect();
-        limiter = new RateLimiter(store);
+        reconnect(RedisStore.builder(proxy.uri()).timeout(TIMEOUT).maxMemory(1 << 20));
         limiter.tryAcquire(monthly, ann);
         stopRedis();
 
@@ -532,6 +516,12 @@ class OutageTest {
     private RedisStore connect() {
         return TestRedisStores.onClock(RedisStore.builder(proxy.uri()).timeout(TIMEOUT), clock)
                 .connect();
+    }
+
+    private void reconnect(RedisStore.Builder builder) {
+        store.close();
+        store = TestRedisStores.onClock(builder, clock).connect();
+        limiter = new RateLimiter(store);
     }
 
     private void stopRedis() {

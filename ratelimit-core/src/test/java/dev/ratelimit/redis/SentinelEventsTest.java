@@ -6,8 +6,6 @@ import static org.awaitility.Awaitility.await;
 
 import dev.ratelimit.fixtures.RedisProcess;
 import io.lettuce.core.RedisURI;
-import io.lettuce.core.SslOptions;
-import java.time.Duration;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 import org.junit.jupiter.api.AutoClose;
@@ -21,8 +19,7 @@ class SentinelEventsTest {
     private final RedisProcess sentinel = RedisProcess.start();
 
     @AutoClose
-    private final Connector connector =
-            new Connector(new Connector.Settings(Duration.ofSeconds(10), Duration.ZERO, SslOptions.create(), null));
+    private final Connector connector = TestRedisStores.connector();
 
     private final BlockingQueue<Address> heard = new LinkedBlockingQueue<>();
     private final SentinelEvents events = new SentinelEvents(

@@ -1,5 +1,6 @@
 package dev.ratelimit.redis;
 
+import io.lettuce.core.SslOptions;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.InstantSource;
@@ -31,6 +32,11 @@ public final class TestRedisStores {
     /** What a store saves when it closes reaches no other. */
     public static RedisStore.Builder savingApart(RedisStore.Builder builder) {
         return builder.saveFolder(newSaveFolder());
+    }
+
+    /** For tests of a store's parts. */
+    static Connector connector() {
+        return new Connector(new Connector.Settings(Duration.ofSeconds(10), Duration.ZERO, SslOptions.create(), null));
     }
 
     static Path newSaveFolder() {
